@@ -106,22 +106,29 @@ static GArray *sockets_of(GHashTable *tables, pid_t pid)
     return socket_table_of_process(g_hash_table_lookup(tables, namespace), pid);
 }
 
-/* Adds the sockets of the rank itself if `daemon` is NULL. */
-static void add_sockets(GHashTable *tables, const struct rank_reading *reading, struct proc *daemon)
+static void add_ports(struct rank *rank, const GArray *sockets)
 {
-    struct rank *rank = reading->rank;
-    pid_t pid = daemon ? daemon->live_tid : rank->id.pid;
-    g_autoptr(GArray) sockets = sockets_of(tables, pid);
-    int ports = 0, connections = 0;
-    FOR_EACH (const struct tcp_socket, socket, sockets) {
-        if (socket->state == TCP_LISTEN && ports++ < MAX_PORTS)
+    int count = 0;
+    FOR_EACH (const struct tcp_socket, socket, sockets)
+        if (socket->state == TCP_LISTEN && count++ < MAX_PORTS)
             append(&rank->ports, &(struct listening_port){ socket->local.port },
                    sizeof(struct listening_port));
-        if (!is_unanswered(socket) || connections++ >= MAX_CONNECTIONS)
+}
+
+/* `daemon` is NULL for the rank's own sockets. Its connection to its daemon is no part of MPI's transport. */
+static void add_sockets(const struct rank_reading *reading, struct proc *daemon, const GArray *sockets,
+                        const GArray *daemon_sockets)
+{
+    struct rank *rank = reading->rank;
+    add_ports(rank, sockets);
+    int count = 0;
+    FOR_EACH (const struct tcp_socket, socket, sockets) {
+        if (!is_unanswered(socket) || count++ >= MAX_CONNECTIONS)
             continue;
-        struct connection connection = describe(pid, sockets, socket);
-        connection.transport = daemon ? transport_of_daemon(daemon) : transport_of_rank(reading);
+        struct connection connection = describe(daemon ? daemon->live_tid : rank->id.pid, sockets, socket);
         connection.daemon = daemon ? g_intern_string(daemon->name) : NULL;
+        if (daemon || !listens_on(daemon_sockets, connection.port))
+            connection.transport = daemon ? transport_of_daemon(daemon) : transport_of_rank(reading);
         append(&rank->connections, &connection, sizeof connection);
     }
 }
@@ -131,14 +138,19 @@ void read_connections(const GArray *readings)
 {
     g_autoptr(GHashTable) tables =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
-                          daemons = g_hash_table_new(NULL, NULL);
+                          by_daemon = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     SCOPED(proc_table) *procs = proc_table_new();
     FOR_EACH (const struct rank_reading, reading, readings) {
-        if (reading->rank->presence != RANK_PRESENT)
+        struct rank *rank = reading->rank;
+        if (rank->presence != RANK_PRESENT)
             continue;
-        add_sockets(tables, reading, NULL);
-        struct proc *daemon = launcher_process_above(proc_get(procs, reading->rank->id.pid));
-        if (daemon && !daemon->denied && g_hash_table_add(daemons, daemon))
-            add_sockets(tables, reading, daemon);
+        struct proc *daemon = launcher_process_above(proc_get(procs, rank->id.pid));
+        bool is_first = daemon && !daemon->denied && !g_hash_table_contains(by_daemon, daemon);
+        if (is_first)
+            g_hash_table_insert(by_daemon, daemon, sockets_of(tables, daemon->live_tid));
+        g_autoptr(GArray) sockets = sockets_of(tables, rank->id.pid);
+        add_sockets(reading, NULL, sockets, g_hash_table_lookup(by_daemon, daemon));
+        if (is_first)
+            add_sockets(reading, daemon, g_hash_table_lookup(by_daemon, daemon), NULL);
     }
 }

@@ -10,6 +10,7 @@ import harness
 from harness import MPICH, OPENMPI, mpiwhy, mpiwhy_json, wait_until
 from multinode import await_report, causes
 from recording import python_with_mpi4py
+from snapshots import parts_of, save, text_of
 
 EXCHANGE = "environment/exchange.c"
 OVER_TCP = "--mca pml ob1 --mca btl tcp,self".split()
@@ -23,12 +24,16 @@ def await_environment(job, key):
     return wait_until(diagnose, f"a report with {key}")
 
 
-def start_on_loopback(build, start, mode):
+def pid_of_rank_0(job):
+    return mpiwhy_json("ranks", job.pid)["ranks"][0]["pid"]
+
+
+def start_on_loopback(build, start, mode, recorded):
     """The job has a network of its own, so that the test can break it."""
     harness.need_root()
     alone = ["unshare", "--net", "sh", "-c", 'ip link set lo up; exec "$@"', "sh"]
     job = start([*alone, *OPENMPI.launcher(2), *OVER_TCP, "--mca", "btl_tcp_if_include", "lo",
-                 build(OPENMPI, EXCHANGE), mode], recorded=False)
+                 build(OPENMPI, EXCHANGE), mode], recorded)
     job.wait_for_output("ready", 2)
     return job
 
@@ -37,7 +42,7 @@ def test_a_connection_over_a_dead_interface(build, start, tmp_path):
     harness.need_root()
     (tmp_path / "go").touch()
     job = start([harness.PROGRAMS / "environment/dead_interface.sh", *OPENMPI.launcher(2), *OVER_TCP,
-                 build(OPENMPI, EXCHANGE), "unconnected"])
+                 build(OPENMPI, EXCHANGE), "unconnected"], recorded=False)
     report = await_environment(job, "connections")
     [connection] = report["environment"]["connections"]
     assert (report["verdict"], causes(report)) == ("stalled", [("inside-mpi", [0, 1])])
@@ -45,9 +50,16 @@ def test_a_connection_over_a_dead_interface(build, start, tmp_path):
         0, "connecting", "172.17.0.1", "docker0"]
     assert "btl_tcp_if_include" in report["findings"][0]["help"]
 
+    # On a network of which the kernel knows nothing, the queues still show that the calls match.
+    harness.learn(job)
+    parts = parts_of(save(job.pid, tmp_path / "job"))
+    (tmp_path / "job").write_text(text_of(part | {"connections": None} if "rank" in part else part for part in parts))
+    report = mpiwhy_json(tmp_path / "job")
+    assert (causes(report), report["environment"]) == ([("inside-mpi", [0, 1])], {})
+
 
 def test_a_lost_message_is_not_taken_for_a_cycle_of_receives(build, start, tmp_path):
-    job = start_on_loopback(build, start, "connected")
+    job = start_on_loopback(build, start, "connected", recorded=False)
     subprocess.run(["nsenter", "--net", "--target", str(job.pid), *"tc qdisc add dev lo root pfifo limit 0".split()],
                    check=True)
     (tmp_path / "go").touch()
@@ -58,10 +70,11 @@ def test_a_lost_message_is_not_taken_for_a_cycle_of_receives(build, start, tmp_p
 
 
 def test_a_full_window_is_no_fault_of_the_network(build, start, tmp_path):
-    job = start_on_loopback(build, start, "full")
+    job = start_on_loopback(build, start, "full", recorded=True)
     (tmp_path / "go").touch()
     probe_timer = " 04:"
-    wait_until(lambda: probe_timer in Path(f"/proc/{job.pid}/net/tcp").read_text(), "the window to fill")
+    sockets = Path(f"/proc/{pid_of_rank_0(job)}/net/tcp")
+    wait_until(lambda: probe_timer in sockets.read_text(), "the window to fill")
     report = mpiwhy_json(job.pid)
     assert (causes(report), report["environment"]) == ([("outside-mpi", [1])], {})
 
@@ -98,7 +111,7 @@ def test_a_leftover_on_another_node(cluster, build):
 def test_the_zombie_of_a_killed_rank_gives_its_signal(build, start):
     job = start([*MPICH.launcher(2), "-disable-auto-cleanup", build(MPICH, EXCHANGE), "connected"])
     job.wait_for_output("ready", 2)
-    pid = mpiwhy_json("ranks", job.pid)["ranks"][0]["pid"]
+    pid = pid_of_rank_0(job)
     daemon = int(Path(f"/proc/{pid}/stat").read_text().split()[3])
     os.kill(daemon, signal.SIGSTOP)
     os.kill(pid, signal.SIGKILL)
@@ -115,7 +128,7 @@ def test_a_reaped_rank_is_not_said_to_be_killed_although_its_cgroup_had_a_kill(b
     harness.need_root()
     job = start([*OPENMPI.launcher(2), "--enable-recovery", build(OPENMPI, EXCHANGE), "connected"])
     job.wait_for_output("ready", 2)
-    os.kill(mpiwhy_json("ranks", job.pid)["ranks"][0]["pid"], signal.SIGKILL)
+    os.kill(pid_of_rank_0(job), signal.SIGKILL)
     (tmp_path / "go").touch()
     await_environment(job, "ended")
     events = tmp_path / "cgroups" / Path("/proc/self/cgroup").read_text().split("0::/")[1].strip() / "memory.events"
