@@ -17,6 +17,7 @@ enum path_node_kind {
     PATH_SP_FRAME, /* at %rsp + offset */
     PATH_BP_FRAME, /* at %rbp + offset */
     PATH_REALIGNED_FRAME, /* stored at %rbp + offset, and the caller's %rbp is stored at %rbp */
+    PATH_RECORDER_FRAME, /* the entry point of an MPI call that runs a callback; it has a struct entry_frame */
     PATH_OUTERMOST_FRAME,
     PATH_LAST_FRAME, /* its callers cannot be found, or are too many */
     PATH_NOT_A_FRAME, /* the key is no return address in any library */

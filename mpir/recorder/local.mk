@@ -32,6 +32,19 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/next_symbol.c mpir/recorder/next_symbol.h \
 	mpir/recorder/user_callback_flag.c mpir/recorder/user_callback_flag.h \
 	mpir/recorder/peer_counts.c mpir/recorder/peer_counts.h \
+	$(RECORDER_PATH_SOURCES) \
+	mpir/recorder/pmpi_tools.c mpir/recorder/pmpi_tools.h \
+	mpir/recorder/python_hook.c mpir/recorder/python_hook.h \
+	mpir/recorder/symbol_lookup.c mpir/recorder/symbol_lookup.h \
+	mpir/recorder/symbol_names.c mpir/recorder/symbol_names.h \
+	mpir/recorder/timing.c mpir/recorder/timing.h \
+	mpir/recorder/timing_state.h \
+	mpir/recorder/traits.h \
+	mpir/recorder/trampoline.h \
+	mpir/recorder/unity.c
+
+# The benchmark links these too.
+RECORDER_PATH_SOURCES = \
 	mpir/path_protocol.h \
 	mpir/recorder/paths/call_path.c mpir/recorder/paths/call_path.h \
 	mpir/recorder/paths/eh_frame.c mpir/recorder/paths/eh_frame.h \
@@ -42,16 +55,7 @@ libmpiwhy_recorder_la_SOURCES = \
 	mpir/recorder/paths/python_place.c mpir/recorder/paths/python_place.h \
 	mpir/recorder/paths/readable.c mpir/recorder/paths/readable.h \
 	mpir/recorder/paths/unwind_rule.c mpir/recorder/paths/unwind_rule.h \
-	common/python_layout.c common/python_lines.c \
-	mpir/recorder/pmpi_tools.c mpir/recorder/pmpi_tools.h \
-	mpir/recorder/python_hook.c mpir/recorder/python_hook.h \
-	mpir/recorder/symbol_lookup.c mpir/recorder/symbol_lookup.h \
-	mpir/recorder/symbol_names.c mpir/recorder/symbol_names.h \
-	mpir/recorder/timing.c mpir/recorder/timing.h \
-	mpir/recorder/timing_state.h \
-	mpir/recorder/traits.h \
-	mpir/recorder/trampoline.h \
-	mpir/recorder/unity.c
+	common/python_layout.c common/python_lines.c
 
 # unity.c includes these.
 EXTRA_libmpiwhy_recorder_la_SOURCES = \

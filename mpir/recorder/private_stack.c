@@ -42,6 +42,20 @@ void private_stack_disable(void)
     stack_mask = 0;
 }
 
+/* A call that a longjmp has left may have had the same stack pointer. */
+const struct entry_frame *private_stack_find_call(uintptr_t callers_stack)
+{
+    const struct entry_frame *found = NULL;
+    for (const struct entry_frame *frame = stack_first; frame; frame = frame->next) {
+        if (!frame->busy || (uintptr_t)frame->callers_stack != callers_stack)
+            continue;
+        if (found)
+            return NULL;
+        found = frame;
+    }
+    return found;
+}
+
 static void unmap_stacks(void *unused)
 {
     (void)unused;

@@ -57,6 +57,9 @@ _Static_assert(offsetof(struct entry_frame, callers_stack) == FRAME_CALLERS_STAC
 void private_stack_enable(void);
 void private_stack_disable(void);
 
+/* Returns the frame of this thread's call that has forwarded to MPI at this stack pointer, or NULL. */
+const struct entry_frame *private_stack_find_call(uintptr_t callers_stack);
+
 /* Returns the call's mark. While the call lasts, the word below that address is a return address into its
  * entry point, so intercept.c can tell when a longjmp has left it. */
 static inline uintptr_t private_stack_mark(const struct entry_frame *frame)

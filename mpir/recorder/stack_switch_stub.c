@@ -93,6 +93,8 @@ __asm__(".set .Lcode_bits, 64 - (.Laddress_bits - .Lalignment_bits)\n"
         ".popsection\n"
 
         ".pushsection .text.entry_points, \"ax\", @progbits\n"
+        ".globl entry_points_start, entry_points_end\n"
+        ".hidden entry_points_start, entry_points_end\n"
         "entry_points_start:\n"
         ".subsection 2\n"
         "entry_points_end:\n"

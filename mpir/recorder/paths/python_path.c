@@ -28,7 +28,7 @@ static pthread_key_t thread_key;
 bool python_path_has_thread_key;
 
 static struct python_site sites[SITE_SLOTS];
-static _Atomic uint32_t generation;
+static _Atomic uint32_t generation = 1;
 
 /* Before 3.11 no symbol holds the version, but each release has added functions. */
 static int find_minor_version(void)
@@ -81,44 +81,37 @@ void python_path_find_thread_key(void)
     }
 }
 
-/* Without the audit hook, nothing tells of new code. */
-static const struct python_place *find_place(uintptr_t code, uintptr_t instruction)
+static bool is_site_of(const struct python_site *site, uintptr_t code, uint32_t instruction)
 {
-    size_t first = (code + (instruction << 32)) * 0x9e3779b97f4a7c15U >> (64 - SITE_BITS);
-    struct python_site *site = &sites[first];
-    for (size_t i = 1; UNLIKELY(site->code != code || site->instruction != (uint32_t)instruction) &&
-                       site->code && i < SITE_PROBES;
-         i++)
-        site = &sites[(first + i) % SITE_SLOTS];
-    uint32_t now = atomic_load_explicit(&generation, memory_order_relaxed);
-    if (LIKELY(site->code == code && site->instruction == (uint32_t)instruction && site->generation == now &&
-               (recorder_state.row.flags & PROCESS_WATCHES_PYTHON)))
-        return &site->place;
+    return site->code == code && site->instruction == instruction;
+}
+
+COLD static const struct python_place *fill_site(struct python_site *site, uintptr_t code,
+                                                 uintptr_t instruction, uint32_t now)
+{
     if (readable_word(code + PY_OBJECT_TYPE) != code_type)
         return NULL;
     *site = (struct python_site){ code, instruction, now, python_place_of(&layout, code, instruction) };
     return &site->place;
 }
 
-static uint8_t byte_at(uintptr_t address)
+static const struct python_place *find_place(uintptr_t frame, uint32_t now)
 {
-    return readable_word(address - address % PY_WORD) >> address % PY_WORD * CHAR_BIT;
-}
-
-/* From 3.12, the evaluation loop begins with a frame of its own, which has no code of the program's. */
-static bool is_on_c_stack(uintptr_t frame)
-{
-    return layout.minor >= 12 && frame && byte_at(frame + layout.frame.owner) >= OWNED_BY_C_STACK;
+    enum { TAG_BITS = 3 };
+    uintptr_t code = *(const uintptr_t *)(frame + layout.frame.code) & ~(uintptr_t)TAG_BITS;
+    uintptr_t instruction = *(const uintptr_t *)(frame + layout.frame.instruction);
+    size_t first = (code + (instruction << 32)) * 0x9e3779b97f4a7c15U >> (64 - SITE_BITS);
+    struct python_site *site = &sites[first];
+    for (size_t i = 1; UNLIKELY(!is_site_of(site, code, instruction)) && site->code && i < SITE_PROBES; i++)
+        site = &sites[(first + i) % SITE_SLOTS];
+    return LIKELY(is_site_of(site, code, instruction) && site->generation == now)
+               ? &site->place
+               : fill_site(site, code, instruction, now);
 }
 
 /* Returns the frame's node, `parent` for a frame that has not begun to run, or 0. */
-static size_t follow_frame(size_t parent, uintptr_t frame, bool is_entry)
+static size_t follow_frame(size_t parent, const struct python_place *place, bool is_entry)
 {
-    enum { TAG_BITS = 3 };
-    uintptr_t instruction = readable_word(frame + layout.frame.instruction);
-    const struct python_place *place =
-        find_place(readable_word(frame + layout.frame.code) & ~(uintptr_t)TAG_BITS,
-                   layout.minor >= 11 ? instruction : (uint32_t)instruction);
     if (UNLIKELY(!place || !place->where.key))
         return place && place->is_in_prologue ? parent : 0;
     union path_python_key where = place->where;
@@ -127,24 +120,37 @@ static size_t follow_frame(size_t parent, uintptr_t frame, bool is_entry)
                ?: path_tree_add(parent, (struct path_node){ .key = where.key, .kind = PATH_PYTHON_FRAME });
 }
 
+/* Returns 0 unless the fields that we use can be read. They all come before the slots. */
+static uintptr_t frame_at(uintptr_t link)
+{
+    uintptr_t frame = *(const uintptr_t *)link;
+    return frame && is_readable(frame) && is_readable(frame + layout.frame.slots - PY_WORD) ? frame : 0;
+}
+
+/* From 3.12, the evaluation loop begins with a frame of its own, which has no code of the program's. */
+static bool is_on_c_stack(uintptr_t frame)
+{
+    return layout.minor >= 12 && frame && *(const uint8_t *)(frame + layout.frame.owner) >= OWNED_BY_C_STACK;
+}
+
 size_t python_path_follow(size_t id)
 {
     uintptr_t state = state_under(thread_key, interpreter);
     if (!state)
         return id;
-    uintptr_t frame = readable_word(layout.thread.frame ? state + layout.thread.frame
-                                                        : readable_word(state + layout.thread.c_frame) +
-                                                              layout.c_frame.frame);
-    bool is_marker = is_on_c_stack(frame);
+    uintptr_t link = layout.thread.frame
+                         ? state + layout.thread.frame
+                         : readable_word(state + layout.thread.c_frame) + layout.c_frame.frame;
+    /* Without the audit hook, nothing tells of new code. */
+    uint32_t now = recorder_state.row.flags & PROCESS_WATCHES_PYTHON ? generation : ++generation;
+    uintptr_t frame = is_readable(link) ? frame_at(link) : 0;
     for (int depth = 0; frame && id && depth < PATH_MAX_PYTHON_FRAMES; depth++) {
-        uintptr_t caller = readable_word(frame + layout.frame.previous);
-        bool follows_marker = is_on_c_stack(caller);
-        bool is_entry =
-            layout.minor == 11 ? byte_at(frame + layout.frame.is_entry) : layout.minor < 11 || follows_marker;
-        if (!is_marker)
-            id = follow_frame(id, frame, is_entry);
+        uintptr_t caller = frame_at(frame + layout.frame.previous);
+        bool is_entry = layout.minor == 11 ? *(const uint8_t *)(frame + layout.frame.is_entry)
+                                           : layout.minor < 11 || is_on_c_stack(caller);
+        if (!is_on_c_stack(frame))
+            id = follow_frame(id, find_place(frame, now), is_entry);
         frame = caller;
-        is_marker = follows_marker;
     }
     return id;
 }

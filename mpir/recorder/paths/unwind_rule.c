@@ -173,7 +173,8 @@ static enum path_node_kind kind_of(const struct rules *rules)
         return bp.how == AT_BP && bp.offset == 0 ? PATH_REALIGNED_FRAME : PATH_LAST_FRAME;
     bool is_bp_pushed = bp.how == AT_CFA && bp.offset < 0 && bp.offset >= -UINT8_MAX * WORD_BYTES &&
                         bp.offset % WORD_BYTES == 0;
-    if (bp.how != UNCHANGED && !is_bp_pushed)
+    bool is_within_frame = cfa.offset >= (is_bp_pushed ? -bp.offset : WORD_BYTES);
+    if ((bp.how != UNCHANGED && !is_bp_pushed) || !is_within_frame)
         return PATH_LAST_FRAME;
     return cfa.how == SP_PLUS ? PATH_SP_FRAME : cfa.how == BP_PLUS ? PATH_BP_FRAME : PATH_LAST_FRAME;
 }

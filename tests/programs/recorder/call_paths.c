@@ -116,6 +116,23 @@ __asm__(".pushsection .text.unlikely, \"ax\"\n"
         "    .cfi_endproc\n"
         ".popsection\n");
 
+static int on_delete(MPI_Comm deleted, int key, void *value, void *state)
+{
+    (void)deleted, (void)key, (void)value, (void)state;
+    AT(barrier());
+    return MPI_SUCCESS;
+}
+
+FRAME through_callback(void)
+{
+    int key;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_delete, &key, NULL);
+    MPI_Comm other;
+    MPI_Comm_dup(MPI_COMM_SELF, &other);
+    MPI_Comm_set_attr(other, key, NULL);
+    AT(MPI_Comm_free(&other));
+}
+
 FRAME solve(int iterations)
 {
     AT(norm());
@@ -173,6 +190,7 @@ int main(int argc, char **argv)
     pthread_join(thread, NULL);
     run_coroutine();
     with_false_rule(dot);
+    AT(through_callback());
     use("last");
     AT(norm());
     for (int i = 0; i < 3; i++)
