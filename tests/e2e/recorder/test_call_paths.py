@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 
+import core_files
 import pythons
-from harness import MPICH, PROGRAMS, wait_until
+from harness import MPICH, MPIWHY, OPENMPI, PROGRAMS, wait_until
 from print_rank_ids import alive
 from snapshots import parts_of, save
 
@@ -17,10 +18,10 @@ def with_base(rows, bases):
     return [base | row for base, row in zip(itertools.chain(bases or [], itertools.repeat({})), rows)]
 
 
-def saved_ranks(target, path):
+def ranks_of(path):
     """The ranks of a snapshot. Each has its `segments` by the context's name, with paths as lists of places."""
     places, stacks, histories, ranks, place, rank = {}, {0: None}, [None], [], {}, {}
-    for part in parts_of(save(target, path)):
+    for part in parts_of(path):
         if "place" in part:
             places[part["place"]] = place = place | part
         elif "frames" in part:
@@ -61,7 +62,7 @@ def test_c_paths_of_a_live_rank_and_of_one_that_has_exited(build, start, librari
     job.wait_for_output(" is ", 2)
     pids = dict(re.findall(r"rank (\d) is (\d+)", job.output()))
     wait_until(lambda: not alive([int(pids["1"])]), "rank 1 to exit")
-    live, exited = saved_ranks(pids["0"], tmp_path / "saved")
+    live, exited = ranks_of(save(pids["0"], tmp_path / "saved"))
     truth = {}
     for line in (tmp_path / "truth.0").read_text().splitlines():
         name, path = line.split(" ", 1)
@@ -81,19 +82,33 @@ def test_c_paths_of_a_live_rank_and_of_one_that_has_exited(build, start, librari
     assert exited["presence"] == "gone" and exited["histories"] == live["histories"]
 
 
-def test_fortran_paths(mpi, build, start, tmp_path):
-    job = start([*mpi.launcher(1), build(mpi, "recorder/call_paths.f90")])
-    job.wait_for_output("ready")
-    (rank,) = saved_ranks(job.pid, tmp_path / "saved")
+def assert_fortran_paths(rank):
     found = each_call(rank["segments"]["MPI_COMM_WORLD"], call_and_lines)
     assert found == ["MPI_Allreduce 17 7 3", "MPI_Allreduce 17 8 3"] * 20
+
+
+def test_fortran_paths_in_a_core(build, start, tmp_path):
+    job = start([*MPICH.launcher(1), build(MPICH, "recorder/call_paths.f90")])
+    job.wait_for_output("ready")
+    (core,) = core_files.by_gcore(job, tmp_path)
+    assert_fortran_paths(*ranks_of(save(core, tmp_path / "saved")))
+
+
+def test_fortran_paths_of_two_nodes_are_one_history(build, cluster, tmp_path):
+    node = cluster.nodes[0]
+    job = node.start([*cluster.launcher(OPENMPI, 2, cluster.nodes[:2]), build(OPENMPI, "recorder/call_paths.f90")])
+    job.wait_for_output("ready", 2)
+    node.output(MPIWHY, "snapshot", job.pid, "-o", tmp_path / "saved")
+    here, there = ranks_of(tmp_path / "saved")
+    assert here["host"] != there["host"] and here["histories"] == there["histories"]
+    assert_fortran_paths(there)
 
 
 @pytest.mark.parametrize("python", pythons.ALL, ids=str)
 def test_python_paths(python, start, tmp_path):
     job = start([*MPICH.launcher(1), python.executable(), PROGRAMS / "recorder/call_paths.py", "libmpich.so.12"])
     job.wait_for_output("ready")
-    (rank,) = saved_ranks(job.pid, tmp_path / "saved")
+    (rank,) = ranks_of(save(job.pid, tmp_path / "saved"))
     segments = rank["segments"]["MPI_COMM_WORLD"]
     (truth,) = pythons.printed(job, "truth")
     assert each_call(segments, lambda path: [[place["function"], place["line"]] for place in path
