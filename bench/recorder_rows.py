@@ -87,6 +87,15 @@ def instruction_rows(bench: Bench) -> Iterator[Row]:
         yield Row(f"{turn}, sent and received" if is_shared else turn, "instructions", [both if is_shared else each])
 
 
+def call_path_rows(bench: Bench) -> Iterator[Row]:
+    def time_paths(frames: int) -> float:
+        return float(bench.run([bench.build / "bench/time_call_paths", frames]).output)
+
+    for frames, target in (3, at_most(50)), (12, at_most(50)), (30, None):
+        yield Row(f"The call path of a repeated collective, {frames} frames deep", "ns",
+                  bench.interleave(functools.partial(time_paths, frames), pairs=9)[0], target)
+
+
 def memory_rows(mpi: Mpi, bench: Bench) -> Iterator[Row]:
     program = bench.compile(mpi, "messages.c")
     ours, bare = (figures_of(bench, mpi, recorded, program, "memory", MANY_MESSAGES) for recorded in (True, False))
@@ -157,6 +166,7 @@ TRIALS = [
       for name, rows in {"messages": message_rows, "costs": cost_rows, "memory": memory_rows}.items()
       for mpi in LABELS),
     *(Trial(f"many/{mpi.name}", functools.partial(many_rows, mpi)) for mpi in LABELS),
+    Trial("call-paths", call_path_rows),
     Trial("instructions", instruction_rows),
     Trial("lammps", functools.partial(application_rows, "LAMMPS", 1.01, run_lammps), deadline_s=900),
     Trial("hpcc", functools.partial(application_rows, "hpcc", 1.10, run_hpcc), deadline_s=900),
