@@ -15,9 +15,15 @@
 
 #define LOST (-1)
 
-/* A request from the starter is a signal to forward, negated if it went to the whole group. The two signals
- * that cannot be caught stand for other requests. */
-enum { REQUEST_STOP_STARTER = SIGSTOP, REQUEST_END_JOB = SIGKILL };
+/* A request from the starter is a signal to forward, negated if it went to the whole group.
+ * SIGKILL cannot be caught, so it stands for another request. */
+enum { REQUEST_END_JOB = SIGKILL };
+
+/* A request to stop the starter says which of the launcher's stops it answers. */
+static int stop_request(uint16_t stops)
+{
+    return NSIG + stops;
+}
 
 /* What the subreaper knows about the launcher. */
 struct launcher_child {
@@ -25,6 +31,7 @@ struct launcher_child {
     pid_t group; /* the starter's */
     pid_t launcher;
     bool stopped;
+    uint16_t stops; /* how many it has reported */
     bool was_sent_stop;
 };
 
@@ -64,8 +71,10 @@ static void signal_starter_if_launcher_stopped(const struct launcher_child *chil
 
 static void handle_request(struct launcher_child *child, int request)
 {
-    if (request == REQUEST_STOP_STARTER) {
-        signal_starter_if_launcher_stopped(child, SIGSTOP);
+    if (request >= stop_request(0)) {
+        /* After a later stop, the starter may have a SIGCONT to forward, which SIGSTOP would discard. */
+        if (request == stop_request(child->stops))
+            signal_starter_if_launcher_stopped(child, SIGSTOP);
         return;
     }
     /* The stop that we forwarded may have arrived after the group's SIGCONT, which was meant to end it. */
@@ -92,6 +101,7 @@ static void mirror_stop_state(struct launcher_child *child, int channel, int sta
     else
         signal_starter_if_launcher_stopped(child, SIGCONT);
     child->stopped = WIFSTOPPED(status);
+    child->stops += child->stopped;
 }
 
 enum wait_result { LAUNCHER_ENDED, STARTER_DIED, STARTER_ASKED_FOR_END };
@@ -155,6 +165,7 @@ bool subreaper_start(const struct command_edit *command, struct subreaper *ret, 
     /* If the subreaper is killed, its orphans come to us. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     pid_t self = getpid();
+    ret->stops = 0;
     ret->pid = fork_helper(&ret->channel, error);
     if (ret->pid == 0)
         run_subreaper(command, ret->channel, self);
@@ -183,7 +194,7 @@ void subreaper_stop_with_launcher(const struct subreaper *subreaper)
     if (signals_is_pending(SIGCONT))
         return;
     if (WSTOPSIG(subreaper->status) == SIGSTOP)
-        int_socket_send(subreaper->channel, REQUEST_STOP_STARTER);
+        int_socket_send(subreaper->channel, stop_request(subreaper->stops));
     else
         signals_stop_with(WSTOPSIG(subreaper->status), subreaper->launcher_pid);
 }
@@ -197,7 +208,9 @@ bool subreaper_read(struct subreaper *subreaper)
 {
     if (!int_socket_receive(subreaper->channel, &subreaper->status))
         subreaper->status = LOST;
-    return subreaper->status != LOST && WIFSTOPPED(subreaper->status);
+    bool has_stopped = subreaper->status != LOST && WIFSTOPPED(subreaper->status);
+    subreaper->stops += has_stopped;
+    return has_stopped;
 }
 
 bool subreaper_finish(const struct subreaper *subreaper, GError **error)

@@ -6,6 +6,7 @@
 
 #include "mpir/launchers/command_edit.h"
 
+#include <stdint.h>
 #include <sys/types.h>
 
 struct subreaper {
@@ -13,6 +14,7 @@ struct subreaper {
     pid_t launcher_pid;
     int channel; /* readable when the launcher has stopped, or the job has ended */
     int status; /* the launcher's latest wait status; -1 if the subreaper exited without sending it */
+    uint16_t stops; /* how many of the launcher's stops have been read */
 };
 
 /* A debugger's Ctrl-C goes to the starter's group, and would end a launcher that is in the foreground. */
