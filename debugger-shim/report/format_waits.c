@@ -150,11 +150,12 @@ static const char *fmt_mpi_call_of_group(struct formatter *fmt, const struct col
             continue;
         if (other->step.root != step->root)
             return fmt_printf(fmt, "%s with root %d", call, step->root);
-        const char *amount = fmt_take(fmt, format_amount(step->count, step->type, step->bytes));
+        const char *amount =
+            step->bytes == 0 ? "no data" : fmt_take(fmt, format_amount(step->count, step->type, step->bytes));
         if (other->step.reduction == step->reduction)
-            return fmt_printf(fmt, "%s with %s", call, step->bytes == 0 ? "no data" : amount);
+            return fmt_printf(fmt, "%s with %s", call, amount);
         return fmt_printf(fmt, "%s with %s%s%s", call, reduction_name(step->reduction),
-                          step->bytes > 0 ? " on " : "", step->bytes > 0 ? amount : "");
+                          step->bytes >= 0 ? " on " : "", step->bytes >= 0 ? amount : "");
     }
     return call;
 }
