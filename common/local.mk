@@ -11,6 +11,7 @@ libmpiwhy_a_SOURCES += \
 	common/library_names.h \
 	common/node.h \
 	common/rank_id.h \
+	common/process_start.c common/process_start.h \
 	common/procfs.c common/procfs.h \
 	common/python_layout.c common/python_layout.h \
 	common/python_lines.c common/python_lines.h \

@@ -6,6 +6,9 @@
 
 #define RECORDED_ERRORS_SYMBOL "mpiwhy_errors_1"
 
+/* A struct timespec that says when the process started, which a core file does not. It is not exported. */
+#define RECORDED_START_SYMBOL "mpiwhy_started"
+
 enum { RECORDED_FRAMES = 32, RECORDED_NAME_BYTES = 128, RECORDED_TEXT_BYTES = 512 };
 
 /* Each ABI has its own numbers for the error classes. */

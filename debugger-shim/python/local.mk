@@ -15,4 +15,5 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/python/place_frames.c debugger-shim/python/place_frames.h \
 	debugger-shim/python/repr.c debugger-shim/python/repr.h \
 	debugger-shim/python/sample.c debugger-shim/python/sample.h \
+	debugger-shim/python/source_stamp.c debugger-shim/python/source_stamp.h \
 	debugger-shim/python/variables.c debugger-shim/python/variables.h

@@ -2,23 +2,20 @@
 
 #include "common/procfs.h"
 #include "common/timed_file.h"
+#include "python/source_stamp.h"
 #include "target/core.h"
 
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
-
-static uint64_t ns_of(struct timespec time)
+/* A live rank may be in a container, which has files of its own. */
+static char *path_from_here(const struct python *python, const char *path)
 {
-    return time.tv_sec * SECONDS + time.tv_nsec;
+    return process_core(python->process)
+               ? g_strdup(path)
+               : g_strdup_printf("/proc/%d/root%s", process_pid(python->process), path);
 }
 
-/* A live rank may be in a container, which has files of its own. */
 static bool stat_source(const struct python *python, const char *path, struct stat *ret)
 {
-    g_autofree char *seen = process_core(python->process)
-                                ? g_strdup(path)
-                                : g_strdup_printf("/proc/%d/root%s", process_pid(python->process), path);
+    g_autofree char *seen = path_from_here(python, path);
     return timed_file_stat(seen, ret, NULL) && S_ISREG(ret->st_mode);
 }
 
@@ -53,29 +50,6 @@ static const char *absolute_path(const struct python *python, const char *file)
     return g_intern_string(plain ?: path);
 }
 
-/* Returns a time, in ns since 1970, after which the rank cannot be known to have read a file's changes. */
-static uint64_t latest_known_change(const struct python *python)
-{
-    const struct core *core = process_core(python->process);
-    if (core)
-        return ns_of(core->written);
-    struct timespec now, since_boot;
-    clock_gettime(CLOCK_REALTIME, &now);
-    clock_gettime(CLOCK_BOOTTIME, &since_boot);
-    uint64_t ticks = procfs_stat(process_pid(python->process)).start_ticks + 1;
-    return ns_of(now) - ns_of(since_boot) + ticks * (SECONDS / sysconf(_SC_CLK_TCK));
-}
-
-/* Returns 0 if the file may not be the one that the rank runs. */
-static uint64_t source_mtime_ns(const struct python *python, const char *path)
-{
-    struct stat status;
-    if (*path != '/' || !stat_source(python, path, &status) ||
-        MAX(ns_of(status.st_mtim), ns_of(status.st_ctim)) > latest_known_change(python))
-        return 0;
-    return ns_of(status.st_mtim);
-}
-
 uint64_t python_site(struct python *python, struct snapshot *snapshot, const struct python_code *code,
                      int line)
 {
@@ -90,8 +64,9 @@ uint64_t python_site(struct python *python, struct snapshot *snapshot, const str
                                                                           .line = line,
                                                                           .owner = OWNER_PROGRAM,
                                                                           .is_python = true });
-    if (site >= known)
-        ((struct location *)snapshot->locations->pdata[site])->module_mtime_ns =
-            source_mtime_ns(python, path);
+    if (site >= known) {
+        g_autofree char *seen = path_from_here(python, path);
+        source_stamp(snapshot->locations->pdata[site], seen, source_stamp_start_ns(python->process));
+    }
     return site;
 }

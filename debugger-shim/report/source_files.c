@@ -2,6 +2,7 @@
 
 #include "common/hash3.h"
 #include "common/timed_file.h"
+#include "python/source_stamp.h"
 #include "target/callee.h"
 #include "target/line_info.h"
 
@@ -23,10 +24,9 @@ enum {
 
 struct source_files {
     GHashTable *calls; /* the function that each location is known to call */
-    const GPtrArray *locations;
     enum source_policy policy;
     struct binary_cache *binaries;
-    GHashTable *files; /* by name, module and the module's mtime */
+    GHashTable *files; /* by name, module, and the digest or else the module's mtime */
     size_t bytes_read;
 };
 
@@ -60,8 +60,8 @@ static GHashTable *find_calls(const struct snapshot *snapshot)
 struct source_files *source_files_new(const struct snapshot *snapshot, enum source_policy policy)
 {
     struct source_files *files = g_new(struct source_files, 1);
-    *files = (struct source_files){ find_calls(snapshot), snapshot->locations,  policy,
-                                    binary_cache_new(),   hash3_new(free_file), 0 };
+    *files =
+        (struct source_files){ find_calls(snapshot), policy, binary_cache_new(), hash3_new(free_file), 0 };
     return files;
 }
 
@@ -105,19 +105,14 @@ static bool is_verified(struct source_files *files, const struct location *locat
     return false;
 }
 
-static uint64_t nanoseconds(struct timespec time)
+/* Only someone who has a Python file's text knows its digest, so a forged snapshot gets nothing new quoted.
+ */
+static bool has_changed(const struct location *location, const struct stat *status, const GString *text)
 {
-    return time.tv_sec * SECONDS + time.tv_nsec;
-}
-
-/* The ctime counts too, because an older version of the file may have been moved to this path. A Python
- * location has the exact time of its own file, so a forged snapshot can name only a file whose time is known
- * to its author. */
-static bool has_changed(const struct location *location, const struct stat *status)
-{
-    return location->is_python
-               ? nanoseconds(status->st_mtim) != location->module_mtime_ns
-               : MAX(nanoseconds(status->st_mtim), nanoseconds(status->st_ctim)) > location->module_mtime_ns;
+    if (!location->is_python)
+        return timed_file_changed_ns(status) > location->module_mtime_ns;
+    return location->source_digest ? source_stamp_digest(text) != location->source_digest
+                                   : timespec_ns(status->st_mtim) != location->module_mtime_ns;
 }
 
 /* Returns the reason for a failure, or NULL. */
@@ -131,15 +126,17 @@ static const char *read_text(struct source_files *files, const struct location *
     if (!S_ISREG(status.st_mode) ||
         !(is_trusted_script || name_matches(location->is_python ? "\\.py$" : SOURCE_NAME, path)))
         return "it is not a plain file with the name of a source file";
-    if (has_changed(location, &status))
-        return location->is_python ? "it has changed since the job ran"
-                                   : "it has changed since the program was built";
     if (status.st_size > LARGEST_FILE || files->bytes_read > MAX_BYTES)
         return "it is too large";
     files->bytes_read += status.st_size;
-    GString *text = timed_file_read_end(path, LARGEST_FILE, &status);
-    *ret = text ? g_string_free(text, FALSE) : NULL;
-    return text ? NULL : "it could not be read";
+    g_autoptr(GString) text = timed_file_read_end(path, LARGEST_FILE, &status);
+    if (!text)
+        return "it could not be read";
+    if (has_changed(location, &status, text))
+        return location->is_python ? "it has changed since the job ran"
+                                   : "it has changed since the program was built";
+    *ret = g_string_free(g_steal_pointer(&text), FALSE);
+    return NULL;
 }
 
 static bool mentions(const struct source_file *file, int first, int last, const char *call)
@@ -157,20 +154,11 @@ static bool is_at_its_line(const struct source_file *file, const struct location
     return mentions(file, first, location->line, call);
 }
 
-/* gfortran gives some calls this line, and then the file is not to blame. */
-static bool begins_fortran_procedure(const struct source_file *file, const struct location *location)
-{
-    const char *function = location->function ?: "?", *colon = strrchr(function, ':');
-    return source_is_fortran(location->file) && location->line > 0 &&
-           name_matches("^[^!]*\\b(subroutine|function|program)\\s+\\w", file->lines[location->line - 1]) &&
-           mentions(file, location->line, location->line, colon ? colon + 1 : function);
-}
-
 /* A macro may hide a call's name, so a call counts as moved only if its name is on a nearby line instead. */
 static bool has_moved(const struct source_file *file, const struct location *location, const char *call)
 {
     return location->line > file->line_count ||
-           (!is_at_its_line(file, location, call) && !begins_fortran_procedure(file, location) &&
+           (!is_at_its_line(file, location, call) &&
             mentions(file, location->line - NEARBY_LINES, location->line + NEARBY_LINES, call));
 }
 
@@ -196,38 +184,17 @@ static bool some_call(bool (*test)(const struct source_file *, const struct loca
     return false;
 }
 
-/* A line that runs has code on it, and its function's name comes before it, or just after a decorator. */
-static bool could_run(const struct source_file *file, const struct location *location)
-{
-    if (location->line > file->line_count)
-        return false;
-    const char *text = file->lines[location->line - 1];
-    if (strchr("#\r", text[strspn(text, " \t")]))
-        return false;
-    return !location->function || *location->function == '<' ||
-           mentions(file, 1, location->line + NEARBY_LINES, location->function);
-}
-
-/* A core does not say when its process began, so the times cannot show an edit that was made while it ran. */
-static bool fits_python_lines(const struct source_files *files, const struct source_file *file,
-                              const char *path)
-{
-    FOR_EACH_PTR (const struct location, location, files->locations)
-        if (location && location->is_python && location->file == path && location->line > 0 &&
-            !could_run(file, location))
-            return false;
-    return true;
-}
-
 static const char *load(struct source_files *files, const struct location *location, struct source_file *file)
 {
     if (files->policy == SOURCE_NONE)
         return "the report was made with --no-source";
     if (!location->module_mtime_ns)
-        return location->is_python ? "it could not be found, or has changed since the job began"
+        return location->is_python ? "it could not be found, or may have changed since the job began"
                                    : "the snapshot does not say when the program was built";
     if (files->policy == SOURCE_IF_VERIFIED && !location->is_python && !is_verified(files, location))
         return "the program that ran is not on the machine that made this report, or was rebuilt";
+    if (files->policy == SOURCE_IF_VERIFIED && location->is_python && !location->source_digest)
+        return "the snapshot does not show that this is the file that ran; --trust quotes it anyway";
     g_autofree char *text = NULL;
     const char *unread_reason = read_text(files, location, &text);
     if (unread_reason)
@@ -235,8 +202,6 @@ static const char *load(struct source_files *files, const struct location *locat
     file->lines =
         g_strsplit(text + (g_str_has_prefix(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0), "\n", -1);
     file->line_count = (int)g_strv_length(file->lines) - g_str_has_suffix(text, "\n");
-    if (location->is_python && !fits_python_lines(files, file, location->file))
-        return "its lines do not fit the stacks, so it has changed since the job began";
     /* A binary that was copied after an edit is newer than the file, but was not built from it. */
     if (some_call(has_moved, files, file, location))
         return "an MPI call is not at its line, so it may have changed since the program was built";
@@ -249,15 +214,16 @@ static const char *load(struct source_files *files, const struct location *locat
 
 const struct source_file *source_files_get(struct source_files *files, const struct location *location)
 {
-    struct source_file *file = hash3_get(files->files, location->module_mtime_ns, (intptr_t)location->file,
-                                         (intptr_t)location->module);
+    uint64_t version = location->source_digest ?: location->module_mtime_ns;
+    /* A location without a digest must not get the file that one with a digest has been given. */
+    intptr_t origin = location->is_python ? 1 + (location->source_digest != 0) : (intptr_t)location->module;
+    struct source_file *file = hash3_get(files->files, version, (intptr_t)location->file, origin);
     if (!file) {
         file = g_new0(struct source_file, 1);
         file->unread_reason = load(files, location, file);
         if (file->unread_reason)
             g_clear_pointer(&file->lines, g_strfreev);
-        hash3_set(files->files, location->module_mtime_ns, (intptr_t)location->file,
-                  (intptr_t)location->module, file);
+        hash3_set(files->files, version, (intptr_t)location->file, origin, file);
     }
     return file;
 }

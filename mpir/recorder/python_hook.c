@@ -9,7 +9,10 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/types.h>
+#include <time.h>
+#include <unistd.h>
 
 enum { HEAP_TYPE = 1 << 9, HAS_GC = 1 << 14, IS_INT = 1 << 24, IS_STR = 1 << 28, IS_EXCEPTION = 1 << 30 };
 
@@ -29,6 +32,7 @@ static struct {
     int (*Py_IsInitialized)(void);
     int (*Py_AddPendingCall)(int (*function)(void *), void *data);
     int (*PySys_AddAuditHook)(audit_hook *hook, void *data);
+    void *(*PyThreadState_Swap)(void *thread);
     void (*Py_DecRef)(py_object *object);
     void (*PyErr_Clear)(void);
     py_object *(*PyEval_GetGlobals)(void);
@@ -54,7 +58,8 @@ static bool find_interpreter(void)
            FIND(PyEval_GetGlobals) && FIND(PyObject_GetAttrString) && FIND(PyObject_Type) &&
            FIND(PyObject_CallFunctionObjArgs) && FIND(PyTuple_GetItem) && FIND(PyTuple_Size) &&
            FIND(PyType_GetFlags) && FIND(PyUnicode_AsUTF8) && FIND(PyLong_AsLong) && FIND(PyTraceBack_Type) &&
-           FIND(PyTuple_Type) && FIND(PyWrapperDescr_Type) && FIND(PyExc_BaseException);
+           FIND(PyTuple_Type) && FIND(PyWrapperDescr_Type) && FIND(PyExc_BaseException) &&
+           FIND(PyThreadState_Swap);
 #undef FIND
 }
 
@@ -196,12 +201,13 @@ static int on_audit_event(const char *event, py_object *arguments, __attribute__
     return 0;
 }
 
+/* The interpreter tells the program's own hooks of a new one, unless no thread is current. */
 static int add_hook(__attribute__((unused)) void *data)
 {
+    void *thread = py.PyThreadState_Swap(NULL);
     if (py.PySys_AddAuditHook(on_audit_event, NULL) == 0)
         state_set_flag(PROCESS_WATCHES_PYTHON);
-    else
-        py.PyErr_Clear();
+    py.PyThreadState_Swap(thread);
     return 0;
 }
 
@@ -211,4 +217,11 @@ void python_hook_install(void)
     static bool is_done;
     if (!is_done && find_interpreter() && py.Py_IsInitialized())
         is_done = py.Py_AddPendingCall(add_hook, NULL) == 0;
+}
+
+/* A script that is older than this is the one that ran. The system call leaves no time on the stack. */
+__attribute__((constructor)) static void note_start(void)
+{
+    static __attribute__((used)) struct timespec started __asm__(RECORDED_START_SYMBOL);
+    syscall(SYS_clock_gettime, CLOCK_REALTIME, &started);
 }

@@ -1,12 +1,12 @@
 #include "collect/errors/log_file.h"
 
 #include "common/foreach.h"
+#include "common/process_start.h"
 #include "common/procfs.h"
 #include "common/timed_file.h"
 #include "snapshot/snapshot.h"
 
 #include <fcntl.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { MAX_LOG_BYTES = 1 << 20, MAX_ANCESTORS = 16 };
@@ -25,15 +25,6 @@ struct log_file log_file_at(const char *path)
     return (struct log_file){ g_intern_string(path),
                               timed_file_read_end(path, MAX_LOG_BYTES, &(struct stat){ 0 }),
                               .may_be_shared = true };
-}
-
-static uint64_t start_of(pid_t pid)
-{
-    struct timespec now, since_boot;
-    clock_gettime(CLOCK_REALTIME, &now);
-    clock_gettime(CLOCK_BOOTTIME, &since_boot);
-    return timespec_ns(now) - timespec_ns(since_boot) +
-           (procfs_stat(pid).start_ticks + 1) * (SECONDS / sysconf(_SC_CLK_TCK));
 }
 
 static char *path_of(pid_t pid, int fd)
@@ -59,7 +50,7 @@ static bool is_same_file(struct stat a, struct stat b)
 static bool is_held_by_older_ancestor(pid_t pid, const char *name, uint64_t started_ns)
 {
     for (int i = 0; i < MAX_ANCESTORS && pid > 1; i++, pid = procfs_stat(pid).parent) {
-        g_autoptr(GArray) fds = start_of(pid) + START_UP_NS < started_ns ? procfs_fds(pid) : NULL;
+        g_autoptr(GArray) fds = process_start_ns(pid) + START_UP_NS < started_ns ? procfs_fds(pid) : NULL;
         FOR_EACH (const int, fd, fds) {
             g_autofree char *link = g_strdup_printf("fd/%d", *fd);
             g_autofree char *target = procfs_read_link(pid, link);
@@ -95,7 +86,7 @@ static struct log_file read_log(pid_t holder, int fd, uint64_t started_ns)
 
 struct log_file log_file_of_process(pid_t pid)
 {
-    return read_log(pid, STDERR_FILENO, start_of(pid));
+    return read_log(pid, STDERR_FILENO, process_start_ns(pid));
 }
 
 static pid_t find_tee(struct stat pipe)
@@ -114,7 +105,7 @@ static struct log_file log_of_tee(pid_t tee, uint64_t started_ns)
         int fd = g_array_index(fds, int, i - 1);
         if (fd > STDERR_FILENO && S_ISREG(status_of(tee, fd).st_mode)) {
             struct log_file log = read_log(tee, fd, started_ns);
-            log.is_of_this_run &= start_of(tee) + START_UP_NS >= started_ns;
+            log.is_of_this_run &= process_start_ns(tee) + START_UP_NS >= started_ns;
             return log;
         }
     }
@@ -123,7 +114,7 @@ static struct log_file log_of_tee(pid_t tee, uint64_t started_ns)
 
 struct log_file log_file_of_launcher(pid_t pid)
 {
-    uint64_t started_ns = start_of(pid);
+    uint64_t started_ns = process_start_ns(pid);
     struct stat searched = { 0 };
     for (int i = 0; i < MAX_ANCESTORS && pid > 1; i++, pid = procfs_stat(pid).parent) {
         struct stat status = status_of(pid, STDERR_FILENO);

@@ -24,8 +24,3 @@ struct log_file log_file_of_process(pid_t pid);
 struct log_file log_file_of_launcher(pid_t pid);
 
 struct log_file log_file_at(const char *path);
-
-static inline uint64_t timespec_ns(struct timespec time)
-{
-    return time.tv_sec * (uint64_t)1000000000 + time.tv_nsec;
-}

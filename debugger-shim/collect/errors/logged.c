@@ -2,6 +2,7 @@
 
 #include "collect/errors/traceback_origin.h"
 #include "common/procfs.h"
+#include "python/source_stamp.h"
 
 /* A traceback that may be a rank's last words. */
 struct clue {
@@ -150,9 +151,8 @@ static const struct stack *stack_of(struct snapshot *snapshot, const struct trac
     for (size_t i = 0; i < depth; i++) {
         const struct traceback_frame *frame = &outermost(traceback)[depth - 1 - i];
         struct location location = { g_intern_string(frame->function), g_intern_string(frame->file),
-                                     .line = frame->line, .is_python = true,
-                                     .module_mtime_ns =
-                                         traceback_source_mtime_ns(frame->file, log->started_ns) };
+                                     .line = frame->line, .is_python = true };
+        source_stamp(&location, frame->file, log->started_ns);
         frames[i] = snapshot_location(snapshot, snapshot_intern_location(snapshot, location));
     }
     return snapshot_intern_stack(snapshot, frames, depth, true);

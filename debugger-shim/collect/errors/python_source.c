@@ -33,7 +33,7 @@ static void add_handlers(char *const *first, GString *handlers)
                 return;
         }
         if (is_in_handler && indent_of(*line) != SIZE_MAX)
-            g_string_append(handlers, *line);
+            g_string_append_printf(handlers, "%s\n", *line);
     }
 }
 
@@ -59,6 +59,45 @@ GString *python_source_handlers(char *const *lines, int line)
         if (begins_with(lines[i], "try:"))
             add_handlers(lines + i, handlers);
     return handlers;
+}
+
+/* Returns the built-in class between this one and Exception, if it is a common one. */
+static const char *base_of(const char *name)
+{
+    static const char *const bases[][2] = {
+        { "LookupError", "KeyError IndexError" },
+        { "ArithmeticError", "ZeroDivisionError OverflowError FloatingPointError" },
+        { "OSError|IOError",
+          "FileNotFoundError FileExistsError PermissionError IsADirectoryError "
+          "NotADirectoryError TimeoutError BrokenPipeError ConnectionRefusedError OSError" },
+        { "ValueError", "UnicodeDecodeError UnicodeEncodeError JSONDecodeError" },
+        { "RuntimeError", "NotImplementedError RecursionError" },
+        { "ImportError", "ModuleNotFoundError" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(bases); i++) {
+        g_auto(GStrv) derived = g_strsplit(bases[i][1], " ", -1);
+        if (g_strv_contains((const char *const *)derived, name))
+            return bases[i][0];
+    }
+    return name;
+}
+
+bool python_source_catches(const char *handlers, const char *exception)
+{
+    const char *dot = exception ? strrchr(exception, '.') : NULL;
+    g_autofree char *name = g_regex_escape_string(dot ? dot + 1 : exception ?: "Exception", -1);
+    g_autofree char *pattern =
+        g_strdup_printf("^\\s*except\\s*(:|\\b[^:#]*\\b(BaseException|%s|%s|%s)\\b)", name, base_of(name),
+                        g_str_equal(name, "KeyboardInterrupt") ? name : "(?<!\\.)Exception");
+    return g_regex_match_simple(pattern, handlers, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
+}
+
+bool python_source_is_in_with(char *const *lines, int line)
+{
+    int i = opener_of(lines, line - 1);
+    while (i >= 0 && !begins_with(lines[i], "with "))
+        i = opener_of(lines, i);
+    return i >= 0;
 }
 
 bool python_source_is_cleanup(char *const *lines, int line)

@@ -13,3 +13,9 @@ GString *python_source_handlers(char *const *lines, int line);
 /* Returns whether an exception goes on after the line's block: the line is a `with`, or lies in a `finally`.
  */
 bool python_source_is_cleanup(char *const *lines, int line);
+
+/* Returns whether one of those `except` clauses is known to catch an exception of that name, or of any if it
+ * is NULL. */
+bool python_source_catches(const char *handlers, const char *exception);
+
+bool python_source_is_in_with(char *const *lines, int line);

@@ -12,6 +12,7 @@ struct stream {
     int begun, unfinished; /* tracebacks since there were none under way */
     GArray *frames; /* of all of those */
     int lines_since_frame, lines_since_end;
+    bool has_log_message, follows_log_message; /* the last line has; all under way follow one */
     GPtrArray *ends; /* their last lines so far */
 };
 
@@ -93,10 +94,13 @@ static void add_traceback(struct parser *parser, const struct stream *stream, co
                           bool is_garbled)
 {
     const char *colon = end ? strchr(end, ':') : NULL;
-    struct traceback traceback = { stream->rank, colon ? g_strndup(end, colon - end) : g_strdup(end),
+    struct traceback traceback = { stream->rank,
+                                   colon ? g_strndup(end, colon - end) : g_strdup(end),
                                    colon && colon[1] ? g_strndup(colon + strlen(": "), MAX_MESSAGE_BYTES)
                                                      : NULL,
-                                   g_array_ref(frames), is_garbled };
+                                   g_array_ref(frames),
+                                   is_garbled,
+                                   stream->follows_log_message };
     if (parser->found->len == TRACEBACK_MAX_KEPT)
         g_array_remove_range(parser->found, 0, TRACEBACK_MAX_KEPT / 2);
     g_array_append_val(parser->found, traceback);
@@ -192,15 +196,21 @@ static void drop_cause(struct parser *parser, struct stream *stream)
 
 /* With a prefix, or after other lines, a second header means that the first's last line was not recognised.
  */
-static void begin_traceback(struct parser *parser, struct stream *stream)
+static void begin_traceback(struct parser *parser, struct stream *stream, bool follows_log_message)
 {
     enum { LINES_OF_ONE_FRAME = 4 };
     if (stream->begun > 0 &&
         (stream->rank >= 0 || stream->begun == MAX_COPIES || stream->lines_since_frame > LINES_OF_ONE_FRAME))
         finish(parser, stream);
+    stream->follows_log_message = follows_log_message && (stream->begun == 0 || stream->follows_log_message);
     stream->begun++;
     stream->unfinished++;
     stream->lines_since_frame = 0;
+}
+
+static bool has_log_level(const char *line)
+{
+    return strstr(line, "ERROR") || strstr(line, "WARNING") || strstr(line, "CRITICAL");
 }
 
 static void add_line(int rank, const char *line, void *data)
@@ -216,11 +226,14 @@ static void add_line(int rank, const char *line, void *data)
         return;
     line += g_str_has_prefix(line, "  | ") ? strlen("  | ") : 0;
     bool is_header = g_str_has_suffix(line, TRACEBACK_HEADER);
-    if (!is_header && !g_hash_table_contains(parser->streams, GINT_TO_POINTER(rank)))
+    bool is_log_message = has_log_level(line);
+    if (!is_header && !is_log_message && !g_hash_table_contains(parser->streams, GINT_TO_POINTER(rank)))
         return;
     struct stream *stream = stream_of(parser, rank);
+    bool follows_log_message = is_log_message || stream->has_log_message;
+    stream->has_log_message = is_log_message && !is_header;
     if (is_header)
-        begin_traceback(parser, stream);
+        begin_traceback(parser, stream, follows_log_message);
     else if (strstr(line, "During handling of the above exception") ||
              strstr(line, "The above exception was the"))
         drop_cause(parser, stream);

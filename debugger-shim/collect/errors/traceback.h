@@ -18,6 +18,7 @@ struct traceback {
     char *message; /* the first line of it, or NULL */
     GArray *frames; /* of struct traceback_frame, the outermost first; never empty */
     bool is_garbled; /* it is mixed with a different one, so only its first frame is known */
+    bool follows_log_message; /* as that of logging.exception() does */
 };
 
 /* Returns an array of the last tracebacks, in the order of their ends. Of a chain of exceptions it has only

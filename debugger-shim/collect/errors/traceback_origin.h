@@ -15,6 +15,3 @@ enum traceback_origin {
 
 /* `started_ns` is when the job started, in ns since 1970, or 0 if that is unknown. */
 enum traceback_origin traceback_origin_of(const struct traceback *traceback, uint64_t started_ns);
-
-/* Returns the time of the source file, or 0 if it may have changed since the job started. */
-uint64_t traceback_source_mtime_ns(const char *path, uint64_t started_ns);

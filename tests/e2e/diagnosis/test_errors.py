@@ -1,6 +1,8 @@
 """The error that came first is found and blamed, and one that has nothing to do with the hang is not."""
 
 import json
+import os
+import re
 import shlex
 import subprocess
 
@@ -186,7 +188,7 @@ def test_the_recorder_keeps_the_exception_in_each_python(minor, start):
     job.wait_for_output("FileNotFoundError")
     error = await_finding(job.pid, "rank-finalized")["error"]
     assert f"{error['name']}: {error['message']}\n" in job.output() and "log" not in error
-    assert first_line(error) == line_of("through_ctypes.py", "the open")
+    assert first_line(error) == line_of("through_ctypes.py", "the open") and "saw a hook" not in job.output()
 
 
 @both_ways
@@ -218,15 +220,29 @@ def test_an_exception_of_mpi4py_has_its_class_and_the_users_line(way, hang):
     assert f"raises.py:{line_of('raises.py', 'the bad rank')}" in report and ".pyx" not in report
 
 
-def test_a_script_that_was_edited_before_the_cores_were_written_is_not_quoted(hang, tmp_path):
-    script = tmp_path / "raises.py"
+def test_a_script_is_quoted_only_if_it_is_known_to_be_the_one_that_ran(hang, tmp_path):
+    script, other, saved = tmp_path / "raises.py", tmp_path / "other.py", tmp_path / "saved"
     script.write_text(RAISES.read_text())
+    other.write_text(RAISES.read_text().replace("{}[world.rank]", "{}[secret]"))
+    os.utime(other, ns=(0, script.stat().st_mtime_ns))
     job = hang(OPENMPI, 2, python_with_mpi4py(), script, "silent")
     raising_line = f"raises.py:{line_of('raises.py', 'the lookup')} in look_up"
     await_finding(job.pid, "rank-finalized")
-    script.write_text("added = 1\n" * 200 + RAISES.read_text())
-    report = mpiwhy(*by_gcore(job, tmp_path)).stdout
-    assert raising_line in report and "added" not in report
+    text = snapshots.save(job.pid, saved).read_text()
+    cores = by_gcore(job, tmp_path)
+    harness.end_descendants()
+    assert all("{}[world.rank]" in mpiwhy(*target).stdout for target in ([saved], cores))
+
+    for forged in text, re.sub(r'"digest":"\w+"', '"digest":"0"', text):
+        saved.write_text(forged.replace(str(script), str(other)))
+        report = mpiwhy(saved).stdout
+        assert "other.py:" in report and "secret" not in report
+
+    script.write_text(other.read_text())
+    for core in cores:
+        core.touch()  # as if it were written after the edit
+    report = mpiwhy(*cores).stdout
+    assert raising_line in report and "secret" not in report
 
 
 def test_a_wrong_tag_in_a_handler_keeps_the_blame(hang):
@@ -239,6 +255,12 @@ def test_a_traceback_that_was_printed_and_survived_is_ignored(hang):
     finding = await_finding(job.pid, "rank-finalized")
     assert "KeyError" in job.output() and "KeyError" not in json.dumps(finding)
     assert "sys.exit" in finding["message"]
+
+
+def test_tracebacks_in_log_messages_are_ignored(hang):
+    job = hang(OPENMPI, 2, python_with_mpi4py(), PROGRAMS / "logs.py", recorded=False)
+    finding = await_finding(job.pid, "rank-finalized")
+    assert job.output().count("Traceback") == 4 and "raised" not in json.dumps(finding)
 
 
 def test_a_traceback_that_the_program_prints_before_it_exits(hang):

@@ -3,7 +3,9 @@
 import atexit
 import sys
 
-from mpi4py import MPI
+sys.addaudithook(lambda event, arguments: event == "sys.addaudithook" and print(event))
+
+from mpi4py import MPI  # noqa: E402
 
 
 class Noisy(Exception):
