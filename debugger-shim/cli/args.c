@@ -53,6 +53,15 @@ static void add_variable(struct cli_args *args, const char *name)
     g_ptr_array_add(args->variables, (char *)path->text);
 }
 
+/* The last word of `print x hang.json` could also be a member. With a target after it, it is one. */
+static void reject_missing_file(const char *word)
+{
+    if (g_regex_match_simple("\\.(json|core|snap|snapshot|dump|txt|log|out|dat|gz|bz2|xz|zst)$", word, 0, 0))
+        USAGE_ERROR(
+            "there is no snapshot or core file '%s'; if that is a variable, give the job's pid after it",
+            word);
+}
+
 static void parse_argument(struct cli_args *args, char *argument, struct argp_state *state)
 {
     if (!args->command) {
@@ -149,6 +158,8 @@ static void check_combination(struct cli_args *args)
         USAGE_ERROR("there is no file to save in; add `-o FILE`");
     if ((args->command->accepts & TAKES_NAMES) && !args->variables)
         USAGE_ERROR("there is no variable to print; give its name, as in `mpiwhy print step`");
+    if ((args->command->accepts & TAKES_NAMES) && !args->target && args->variables->len > 1)
+        reject_missing_file(args->variables->pdata[args->variables->len - 1]);
     if (args->files)
         g_ptr_array_add(args->files, NULL);
     if (args->variables)

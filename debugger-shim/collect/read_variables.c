@@ -132,7 +132,7 @@ static struct variable read_named(const struct reader *reader, const char *name)
     if (!path || !(variables_read_visible(reader->native, path, &variable) ||
                    find_in_python(reader, PYTHON_LOCALS, path, &variable) ||
                    find_in_python(reader, PYTHON_GLOBALS, path, &variable) ||
-                   variables_read_global(reader->reading->process, path, &variable)))
+                   variables_read_global(reader->native, path, &variable)))
         variable = (struct variable){ .kind = VARIABLE_NOT_FOUND };
     variable.name = g_intern_string(name);
     variable.is_requested = true;

@@ -30,7 +30,7 @@ static guint hash_path(const void *data)
     uint64_t hash = 0;
     for (size_t i = 0; i < path->depth; i++)
         hash = record_hash(
-            hash ^ (path->frames[i]->file ? (uint64_t)path->frames[i]->line : path->frames[i]->offset));
+            hash ^ (path->frames[i]->line ? (uint64_t)path->frames[i]->line : path->frames[i]->offset));
     return (guint)hash;
 }
 

@@ -7,7 +7,8 @@
 static struct location frame_at(const struct stack *stack, size_t index)
 {
     struct location frame = *stack->frames[index];
-    if (frame.file || (frame.function && (index == 0 || !location_is_user_code(&frame))))
+    if (frame.line || (frame.file && index == 0) ||
+        (frame.function && (index == 0 || !location_is_user_code(&frame))))
         frame.offset = 0;
     return frame;
 }

@@ -148,7 +148,7 @@ bool location_is_same_line(const struct location *a, const struct location *b)
 {
     if (!a || !b || a->file != b->file)
         return a == b;
-    return a->file ? a->line == b->line : a->module == b->module && a->offset == b->offset;
+    return a->line || b->line ? a->line == b->line : a->module == b->module && a->offset == b->offset;
 }
 
 const struct location *stack_user_location(const struct stack *stack)

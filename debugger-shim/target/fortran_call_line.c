@@ -1,48 +1,39 @@
 #include "target/fortran_call_line.h"
 
+#include "common/foreach.h"
 #include "target/binary_private.h"
 #include "target/callee.h"
+#include "target/compile_unit.h"
 #include "target/demangle.h"
+#include "target/fortran_source.h"
 
 #include <dwarf.h>
-#include <sys/stat.h>
 
-enum { LARGEST_FILE = 16 << 20, MAX_FUNCTION_BYTES = 1 << 20, STATEMENT_LINES = 8 };
+enum { MAX_FUNCTION_BYTES = 1 << 20 };
 
-static const char *producer_of(Dwarf_Die function)
+struct statement {
+    int first_line, last_line;
+    guint calls; /* instructions that have one of its lines */
+};
+
+/* One procedure's calls of one callee. */
+struct calls {
+    const GPtrArray *source;
+    int first_line, last_line; /* of the procedure */
+    GArray *statements; /* in order */
+    guint count, before, alike; /* instructions: all, those before ours, and those with the line of ours */
+};
+
+static void calls_clear(struct calls *calls)
 {
-    Dwarf_Die unit;
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr(dwarf_diecu(&function, &unit, NULL, NULL), DW_AT_producer, &attribute))
-               ?: "";
+    g_array_unref(calls->statements);
 }
 
-static bool is_at_procedure_statement(const struct source_location *caller)
+/* The `main` that calls the program has no statements of its own. */
+static bool may_be_wrong(const struct source_location *caller)
 {
-    Dwarf_Die function = caller->die;
-    int line;
-    return caller->file && function.addr && dwarf_decl_line(&function, &line) == 0 && line == caller->line &&
-           g_str_has_prefix(producer_of(function), "GNU Fortran");
-}
-
-/* The producer lists the compiler's options, unless it was told not to. */
-static bool is_unoptimized(Dwarf_Die function)
-{
-    const char *producer = producer_of(function), *level = g_strrstr(producer, " -O");
-    return level ? level[strlen(" -O")] == '0' : strstr(producer, " -g") != NULL;
-}
-
-/* Returns NULL for a file that may have changed since the binary was built. */
-static char **read_lines(const struct binary *binary, const char *path)
-{
-    struct stat status;
-    g_autofree char *text = NULL;
-    if (!g_path_is_absolute(path) || stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_size == 0 || status.st_size > LARGEST_FILE ||
-        status.st_ctim.tv_sec * UINT64_C(1000000000) + status.st_ctim.tv_nsec > binary_mtime_ns(binary) ||
-        !g_file_get_contents(path, &text, NULL, NULL))
-        return NULL;
-    return g_strsplit(text, "\n", -1);
+    return caller->file && caller->die.addr && g_strcmp0(caller->function, "main") != 0 &&
+           compile_unit_is_by(caller->die, "GNU Fortran");
 }
 
 /* The symbol of a generic procedure, such as mpi_wait_f08_ or sum_r8, begins with the name in the source. */
@@ -53,44 +44,43 @@ static bool may_name(const char *written, const char *callee)
     return g_ascii_strncasecmp(name, written, length) == 0 && (name[length] == '\0' || name[length] == '_');
 }
 
-/* Returns the lines of the caller's statements that call `callee`, in order. */
-static GArray *find_statements(const struct binary *binary, const struct source_location *caller,
-                               const char *callee)
+static struct calls find_statements(struct binary *binary, const struct source_location *caller,
+                                    const char *callee)
 {
-    GArray *found = g_array_new(FALSE, FALSE, sizeof(int));
-    g_auto(GStrv) lines = read_lines(binary, caller->file);
-    g_autoptr(GRegex) pattern =
-        g_regex_new("^\\s*(?:(?<open>(?:abstract\\s+)?interface\\b(?!\\s*=))|(?<close>end\\s*interface)|"
-                    "(?<end>end\\s*(?:subroutine|function|program|procedure|$|!)|contains\\s*(?:$|!)))|"
-                    "^(?![c*]\\s)[^!'\"]*\\bcall\\s+(?:\\w+%)*(?<name>\\w+)",
-                    G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
-    enum { OPEN = 1, CLOSE, END, NAME }; /* Only one group matches, so it is the last. */
-    int count = lines ? (int)g_strv_length(lines) : 0, interfaces = 0;
-    for (int line = caller->line + 1; lines && line <= count; line++) {
-        g_autoptr(GMatchInfo) match = NULL;
-        if (!g_regex_match(pattern, lines[line - 1], 0, &match))
-            continue;
-        int group = g_match_info_get_match_count(match) - 1;
-        g_autofree char *name = g_match_info_fetch(match, group);
-        interfaces += (group == OPEN) - (group == CLOSE);
-        if (group == END && interfaces == 0)
+    static GRegex *pattern;
+    pattern = pattern
+                  ?: g_regex_new("^(?![c*]\\s)[^!'\"]*\\bcall\\s+(?:\\w+%)*(\\w+)",
+                                 G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
+    Dwarf_Die function = caller->die;
+    struct calls calls = { .statements = g_array_new(FALSE, FALSE, sizeof(struct statement)) };
+    if (dwarf_decl_line(&function, &calls.first_line) != 0 || calls.first_line < 1 || !callee ||
+        !(calls.source = compile_unit_source(binary, caller->file)))
+        return calls;
+    for (int line = calls.first_line, interfaces = 0; line <= (int)calls.source->len; line++) {
+        const char *text = calls.source->pdata[line - 1];
+        calls.last_line = line;
+        if (fortran_ends_procedure(text, &interfaces))
             break;
-        if (group == NAME && may_name(name, callee))
-            g_array_append_val(found, line);
+        g_autoptr(GMatchInfo) match = NULL;
+        g_autofree char *name = g_regex_match(pattern, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+        if (name && may_name(name, callee))
+            g_array_append_vals(calls.statements,
+                                &(struct statement){ line, fortran_last_line(calls.source, line), 0 }, 1);
     }
-    return found;
+    return calls;
 }
 
-/* A call that has its line has the last one of its statement. */
-static void remove_statement(GArray *statements, int last_line)
+static struct statement *statement_at(const struct calls *calls, int line)
 {
-    for (guint i = statements->len; i-- > 0;) {
-        int line = g_array_index(statements, int, i);
-        if (line <= last_line && last_line - line <= STATEMENT_LINES) {
-            g_array_remove_index(statements, i);
-            return;
-        }
-    }
+    FOR_EACH (struct statement, statement, calls->statements)
+        if (line >= statement->first_line && line <= statement->last_line)
+            return statement;
+    return NULL;
+}
+
+static bool is_in_procedure(const struct calls *calls, int line)
+{
+    return line >= calls->first_line && line <= calls->last_line;
 }
 
 static int line_at(Dwarf_Die *function, Dwarf_Addr pc)
@@ -101,40 +91,115 @@ static int line_at(Dwarf_Die *function, Dwarf_Addr pc)
                                                                                                     : 0;
 }
 
-/* The calls of this callee that lack a line must be as many as the statements that lack a call. Only in
- * unoptimized code are they in the same order. */
-int fortran_call_line(struct code_address call, const struct source_location *caller)
+/* Calls from inlined code are left out. Returns false if the function is too large. */
+static bool count_instructions(struct calls *calls, struct code_address call,
+                               const struct source_location *caller)
 {
-    const char *callee = is_at_procedure_statement(caller) ? callee_of(call).name : NULL;
-    if (!callee)
-        return caller->line;
-    g_autoptr(GArray) statements = find_statements(call.binary, caller, demangle(callee));
     Dwarf_Die function = caller->die;
     uint64_t target = callee_address(call), bias = call.binary->dwarf_bias, budget = MAX_FUNCTION_BYTES;
-    guint count = 0, position = 0;
     Dwarf_Addr base, pc, end;
-    for (ptrdiff_t at = 0; statements->len > 0 && (at = dwarf_ranges(&function, at, &base, &pc, &end)) > 0;) {
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(&function, at, &base, &pc, &end)) > 0;) {
         for (; pc < end; pc++) {
             if (budget-- == 0)
-                return caller->line;
-            if (callee_address((struct code_address){ call.binary, pc + bias }) != target)
+                return false;
+            if (callee_address((struct code_address){ call.binary, pc + bias }) != target ||
+                !is_in_procedure(calls, line_at(&function, pc)))
                 continue;
-            int line = line_at(&function, pc);
-            if (line != caller->line)
-                remove_statement(statements, line);
-            count += line == caller->line;
-            position += line == caller->line && pc + bias < call.offset;
+            struct statement *statement = statement_at(calls, line_at(&function, pc));
+            if (statement)
+                statement->calls++;
+            calls->alike += line_at(&function, pc) == caller->line;
+            calls->count++;
+            calls->before += pc + bias < call.offset;
         }
     }
-    bool is_certain =
-        count == statements->len && position < count && (count == 1 || is_unoptimized(function));
-    return is_certain ? g_array_index(statements, int, position) : caller->line;
+    return true;
+}
+
+static bool has_unmatched_before(const struct calls *calls, int line)
+{
+    FOR_EACH (const struct statement, statement, calls->statements)
+        if (statement->calls == 0 && statement->last_line < line)
+            return true;
+    return false;
+}
+
+/* A stray instruction belongs to the one statement that has none, or else to the one such statement in the
+ * block whose line it has. */
+static int line_of_stray(const struct calls *calls, int line)
+{
+    enum { MAX_UNMATCHED = 64 };
+    int unmatched = 0, last = 0, in_block = 0, last_in_block = 0;
+    FOR_EACH (const struct statement, statement, calls->statements) {
+        if (statement->calls > 0)
+            continue;
+        if (++unmatched > MAX_UNMATCHED)
+            return 0;
+        last = statement->first_line;
+        int opener = fortran_enclosing_line(calls->source, calls->first_line, last);
+        if (line >= opener && line <= fortran_last_line(calls->source, opener)) {
+            in_block++;
+            last_in_block = last;
+        }
+    }
+    if (calls->alike != 1)
+        return 0;
+    return in_block == 1                                              ? last_in_block
+           : unmatched == 1 && calls->count == calls->statements->len ? last
+                                                                      : 0;
+}
+
+static bool may_be_line_of_loop(const struct calls *calls, const struct statement *statement)
+{
+    return (char *)statement != calls->statements->data &&
+           fortran_is_last_in_loop(calls->source, statement->last_line);
+}
+
+/* A generic name may hide the callee, and then the line is right unless it is the procedure's. */
+static int line_without_statement(const struct calls *calls, int line)
+{
+    return line == calls->first_line ? 0 : line;
+}
+
+/* Only in unoptimized code are the instructions in the order of their statements. */
+static int choose_line(const struct calls *calls, const struct source_location *caller)
+{
+    const struct statement *own = statement_at(calls, caller->line);
+    if (calls->count == calls->statements->len && calls->before < calls->count &&
+        compile_unit_is_unoptimized(caller->die)) {
+        const struct statement *in_order = &g_array_index(calls->statements, struct statement, calls->before);
+        return in_order == own ? caller->line : in_order->first_line;
+    }
+    if (own)
+        return own->calls > 1 && has_unmatched_before(calls, caller->line) ? 0 : caller->line;
+    return has_unmatched_before(calls, INT_MAX) ? line_of_stray(calls, caller->line)
+                                                : line_without_statement(calls, caller->line);
+}
+
+int fortran_call_line(struct code_address call, const struct source_location *caller)
+{
+    if (!may_be_wrong(caller))
+        return caller->line;
+    const char *callee = callee_of(call).name;
+    __attribute__((cleanup(calls_clear))) struct calls calls =
+        find_statements(call.binary, caller, callee ? demangle(callee) : NULL);
+    if (calls.statements->len == 0 || !is_in_procedure(&calls, caller->line))
+        return line_without_statement(&calls, caller->line);
+    const struct statement *own = statement_at(&calls, caller->line);
+    if (own && !may_be_line_of_loop(&calls, own))
+        return caller->line;
+    return count_instructions(&calls, call, caller) ? choose_line(&calls, caller) : 0;
 }
 
 int fortran_inlined_call_line(struct binary *binary, const struct source_location *caller, const char *callee)
 {
-    if (!callee || !is_at_procedure_statement(caller))
+    if (!may_be_wrong(caller))
         return caller->line;
-    g_autoptr(GArray) statements = find_statements(binary, caller, callee);
-    return statements->len == 1 ? g_array_index(statements, int, 0) : caller->line;
+    __attribute__((cleanup(calls_clear))) struct calls calls = find_statements(binary, caller, callee);
+    if (calls.statements->len == 0 || !is_in_procedure(&calls, caller->line))
+        return line_without_statement(&calls, caller->line);
+    const struct statement *own = statement_at(&calls, caller->line);
+    if (own)
+        return may_be_line_of_loop(&calls, own) ? 0 : caller->line;
+    return calls.statements->len == 1 ? g_array_index(calls.statements, struct statement, 0).first_line : 0;
 }

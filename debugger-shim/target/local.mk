@@ -16,7 +16,10 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/target/cgroup_freezer.c debugger-shim/target/cgroup_freezer.h \
 	debugger-shim/target/syscall_restart.c debugger-shim/target/syscall_restart.h \
 	debugger-shim/target/jumps.c debugger-shim/target/jumps.h \
+	debugger-shim/target/compile_unit.c debugger-shim/target/compile_unit.h \
+	debugger-shim/target/thread_local.c debugger-shim/target/thread_local.h \
 	debugger-shim/target/fortran_call_line.c debugger-shim/target/fortran_call_line.h \
+	debugger-shim/target/fortran_source.c debugger-shim/target/fortran_source.h \
 	debugger-shim/target/line_info.c debugger-shim/target/line_info.h \
 	debugger-shim/target/lookup_cache.c debugger-shim/target/lookup_cache.h \
 	debugger-shim/target/maps.c debugger-shim/target/maps.h \

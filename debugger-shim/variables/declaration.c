@@ -56,9 +56,17 @@ void declarations_add(GArray *declarations, struct binary *binary, Dwarf_Die *di
     g_array_append_val(declarations, declaration);
 }
 
+bool declaration_is_thread_local(const struct declaration *declaration)
+{
+    const struct dwarf_expression *location = &declaration->location;
+    return location->count > 1 && (location->ops[1].atom == DW_OP_form_tls_address ||
+                                   location->ops[1].atom == DW_OP_GNU_push_tls_address);
+}
+
 bool declaration_is_static(const struct declaration *declaration)
 {
     const struct dwarf_expression *location = &declaration->location;
     int first = location->count > 0 ? location->ops[0].atom : 0;
-    return first == DW_OP_addr || first == DW_OP_addrx || first == DW_OP_GNU_addr_index;
+    return first == DW_OP_addr || first == DW_OP_addrx || first == DW_OP_GNU_addr_index ||
+           declaration_is_thread_local(declaration);
 }

@@ -16,6 +16,8 @@ struct declaration {
     bool is_fortran;
     bool is_saved; /* every inspection saves it, being a scalar that says something about the program */
     enum slot_use slot_use; /* unset_value.c keeps its result here */
+    const GArray *stale_parts; /* and dropped_stores.c here; NULL for none */
+    bool is_untracked; /* and here, if the debug info may have missed an assignment */
 };
 
 /* Returns an empty array of struct declaration. */
@@ -25,5 +27,7 @@ GArray *declarations_new(void);
 void declarations_add(GArray *declarations, struct binary *binary, Dwarf_Die *die, const char *scope,
                       Dwarf_Addr pc);
 
-/* Whether it has one address for as long as the program runs. */
+bool declaration_is_thread_local(const struct declaration *declaration);
+
+/* Whether it has one address for as long as the program, or the thread, runs. */
 bool declaration_is_static(const struct declaration *declaration);

@@ -74,6 +74,7 @@ static void code_scopes_free(void *data)
     struct code_scopes *scopes = data;
     for (size_t i = 0; i < scopes->count; i++)
         g_array_unref(scopes->locals[i]);
+    g_clear_pointer(&scopes->stale_parts, g_ptr_array_unref);
     g_free(scopes);
 }
 

@@ -9,6 +9,7 @@ struct code_scopes {
     Dwarf_Addr pc;
     uint64_t dwarf_bias;
     struct dwarf_expression frame_base;
+    GPtrArray *stale_parts; /* owns those of the declarations; NULL until they have been looked for */
     size_t count;
     GArray *locals[]; /* of struct declaration, the innermost first; one array for each source location */
 };

@@ -1,6 +1,8 @@
 #include "variables/object.h"
 
 #include "target/symbols.h"
+#include "target/thread_local.h"
+#include "variables/dropped_stores.h"
 
 enum { MAX_MEMBERS_SEARCHED = 4096 };
 
@@ -82,6 +84,22 @@ static struct object locate(const struct dwarf_expression *location, const struc
     return object;
 }
 
+/* The location is an offset in the binary's block, and a second one for a member of a common block. */
+static struct object locate_in_thread(const struct declaration *declaration, const struct stack_frame *frame)
+{
+    const Dwarf_Op *ops = declaration->location.ops;
+    size_t count = declaration->location.count;
+    bool has_second = count == 3 && ops[2].atom == DW_OP_plus_uconst;
+    if ((ops->atom != DW_OP_const8u && ops->atom != DW_OP_const4u) || (count > 2 && !has_second))
+        return failure(DWARF_UNSUPPORTED);
+    uint64_t block = thread_local_block(frame->context.process, frame->tid, declaration->binary);
+    if (!block)
+        return object_unreadable("the thread's own copy was not found; it may not have used it yet");
+    return (struct object){ .state = OBJECT_IN_MEMORY,
+                            .frame = frame,
+                            .address = block + ops->number + (has_second ? ops[2].number : 0) };
+}
+
 static struct object constant(Dwarf_Attribute *attribute, const struct stack_frame *frame)
 {
     struct object object = { .state = OBJECT_OPTIMIZED_OUT, .frame = frame };
@@ -131,13 +149,19 @@ struct object object_of(const struct declaration *declaration, const struct stac
     Dwarf_Die die = declaration->die;
     Dwarf_Attribute attribute;
     struct object object = { .state = OBJECT_IN_MEMORY, .frame = frame };
-    if (declaration->location.count == 0 && dwarf_attr_integrate(&die, DW_AT_const_value, &attribute))
+    if (declaration->is_untracked)
+        object = failure(DWARF_NO_VALUE);
+    else if (declaration->location.count == 0 && dwarf_attr_integrate(&die, DW_AT_const_value, &attribute))
         object = constant(&attribute, frame);
+    else if (declaration_is_thread_local(declaration))
+        object = locate_in_thread(declaration, frame);
     else if (!find_by_symbol(declaration, frame->context.process, &object.address))
         object = locate(&declaration->location, frame);
     if (object.state == OBJECT_IN_MEMORY && object.address == 0 && declaration->is_fortran)
         return object_unreadable("the argument is not present");
     object.type = declaration->type;
+    object.stale_parts = declaration->stale_parts;
+    object.start = object.address;
     return follow_reference(object);
 }
 
@@ -149,7 +173,12 @@ bool object_read(struct object *object, void *buffer, size_t size)
         else
             object->state = OBJECT_OPTIMIZED_OUT;
     } else if (object->state == OBJECT_IN_MEMORY) {
-        if (!dwarf_context_read(&object->frame->context, object->address, buffer, size))
+        const struct stale_part *stale = stale_part_at(object->stale_parts, object->address - object->start);
+        if (stale)
+            *object = stale->is_known ? failure(DWARF_NO_VALUE)
+                                      : object_unreadable("optimized code may not have stored it, and its "
+                                                          "source is missing or has changed");
+        else if (!dwarf_context_read(&object->frame->context, object->address, buffer, size))
             *object = failure(DWARF_NO_MEMORY);
         else if (frame_has_lost(object->frame, object->address))
             *object = object_unreadable("the rank moved on while it was read");

@@ -17,6 +17,8 @@ struct object {
     Dwarf_Die type; /* as die_type() gives it */
     const struct stack_frame *frame; /* in which a type's bounds are evaluated */
     uint64_t address;
+    uint64_t start; /* of the variable that it is part of */
+    const GArray *stale_parts; /* as in that variable's declaration */
     uint8_t bytes[MAX_HELD_BYTES];
     uint64_t known_bytes; /* a bit for each */
     const char *reason; /* why it is unreadable; interned */

@@ -13,4 +13,5 @@ void variables_read_scalars(const struct user_frames *frames, GArray *variables)
  * outwards. The second looks through all the debug info of the program, which can be slow. */
 bool variables_read_visible(const struct user_frames *frames, const struct variable_path *path,
                             struct variable *ret);
-bool variables_read_global(struct process *process, const struct variable_path *path, struct variable *ret);
+bool variables_read_global(const struct user_frames *frames, const struct variable_path *path,
+                           struct variable *ret);

@@ -128,9 +128,11 @@ static bool read_only_match(GArray *declarations, const struct stack_frame *fram
         }
         found = found && !found->scope ? found : declaration;
     }
-    if (found)
-        read_declared(found, frame, path, ret);
-    return found;
+    if (!found)
+        return false;
+    read_declared(found, frame, path, ret);
+    /* Only its definition says where a thread-local variable is. */
+    return ret->kind != VARIABLE_OPTIMIZED_OUT || !dwarf_hasattr(&found->die, DW_AT_declaration);
 }
 
 bool variables_read_visible(const struct user_frames *frames, const struct variable_path *path,
@@ -140,7 +142,7 @@ bool variables_read_visible(const struct user_frames *frames, const struct varia
         if ((path->scope && !*path->scope) || !read_local(user, path, ret))
             continue;
         if (!ret->scope) {
-            ret->tid = user->tid;
+            ret->tid = user->frame->tid;
             ret->site = snapshot_intern_location(frames->snapshot, *user->location);
         }
         return true;
@@ -154,8 +156,12 @@ bool variables_read_visible(const struct user_frames *frames, const struct varia
     return false;
 }
 
-bool variables_read_global(struct process *process, const struct variable_path *path, struct variable *ret)
+bool variables_read_global(const struct user_frames *frames, const struct variable_path *path,
+                           struct variable *ret)
 {
+    struct process *process = frames->process;
+    pid_t tid = frames->list->len ? g_array_index(frames->list, struct user_frame, 0).frame->tid
+                                  : process_pid(process);
     size_t count;
     const struct module *modules = process_modules(process, &count);
     for (const struct module *module = modules; module < modules + count; module++) {
@@ -164,7 +170,8 @@ bool variables_read_global(struct process *process, const struct variable_path *
             location_interpreter(&(struct location){ .module = binary_path(module->binary) }) ||
             !binary_debug_info(module->binary, &bias))
             continue;
-        const struct stack_frame frame = { .context = { .process = process, .bias = module->bias + bias } };
+        const struct stack_frame frame = { .context = { .process = process, .bias = module->bias + bias },
+                                           .tid = tid };
         const struct named_globals *named = globals_named(module->binary, path->name);
         if (read_only_match(named->globals, &frame, path, ret) ||
             (path->scope && *path->scope && read_only_match(named->statics, &frame, path, ret)))

@@ -135,7 +135,7 @@ static void read_frames(const struct user_frames *frames, list_reader *reader, g
     guint first = variables->len;
     for (guint i = 0; i < chosen->len; i++) {
         const struct user_frame *user = chosen->pdata[i];
-        struct variable place = { .tid = user->tid,
+        struct variable place = { .tid = user->frame->tid,
                                   .site = snapshot_intern_location(frames->snapshot, *user->location) };
         reader(user->locals, user->frame, place, seen, read);
         keep_best(read, (locals_limit - (variables->len - first)) / (chosen->len - i), variables);

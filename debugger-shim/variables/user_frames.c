@@ -1,5 +1,6 @@
 #include "variables/user_frames.h"
 
+#include "variables/dropped_stores.h"
 #include "variables/entry_value.h"
 
 enum { WORD = sizeof(uint64_t) };
@@ -117,7 +118,7 @@ static void add_user_frames(struct user_frames *frames, const struct stack_frame
         if (!is_at(location, frame->unwound.code) || location->function != sources[i].function ||
             location->line != sources[i].line)
             continue;
-        struct user_frame user_frame = { frame, frame->scopes->locals[i], location, thread->tid };
+        struct user_frame user_frame = { frame, frame->scopes->locals[i], location };
         if (is_native_user_line(location))
             g_array_append_val(frames->list, user_frame);
         ++*at;
@@ -136,7 +137,9 @@ void user_frames_add_thread(struct user_frames *frames, const struct thread *thr
             all = all ?: unwind(frames, copy, &count);
             size_t index = find_frame(all, next, count, stack->frames[at]);
             if (index < count && (all[index].scopes = locals_at(all[index].unwound.code))) {
+                all[index].tid = thread->tid;
                 prepare_context(&all[index], frames->process, copy);
+                dropped_stores_find(&all[index]);
                 add_user_frames(frames, &all[index], thread, &at);
                 next = index + 1;
             }

@@ -11,13 +11,13 @@ struct stack_frame {
     struct unwound_frame unwound;
     struct code_scopes *scopes; /* NULL unless it has a line of the user's */
     const struct stack_frame *caller; /* NULL for the outermost */
+    pid_t tid;
 };
 
 struct user_frame {
     const struct stack_frame *frame;
     GArray *locals; /* of struct declaration */
     const struct location *location;
-    pid_t tid;
 };
 
 struct user_frames {

@@ -1,54 +1,9 @@
 #include "collect/errors/cxx_globals.h"
 
-#include "common/foreach.h"
-#include "target/core.h"
 #include "target/symbols.h"
-
-#include <sys/syscall.h>
-#include <unistd.h>
+#include "target/thread_local.h"
 
 enum { CODE_BYTES = 64, WORD = sizeof(uint64_t) };
-
-/* Only a stopped thread shows its %fs. But the kernel tells where any thread's list of robust mutexes is,
- * which glibc keeps in the thread's descriptor. That begins at the thread pointer, and twice holds its own
- * address. */
-static uint64_t thread_pointer(struct process *process, pid_t tid)
-{
-    enum { ALIGNMENT = 32, USUAL_OFFSET = 0x2e0, MAX_OFFSET = 0x800 };
-    if (process_core(process)) {
-        FOR_EACH (const struct core_thread, thread, process_core(process)->threads)
-            if (thread->tid == tid)
-                return thread->pointer;
-        return 0;
-    }
-    uint64_t list = 0, words[3];
-    size_t size;
-    if (syscall(SYS_get_robust_list, tid, &list, &size) != 0 || !list)
-        return 0;
-    for (uint64_t offset = USUAL_OFFSET; offset < USUAL_OFFSET + MAX_OFFSET; offset += ALIGNMENT) {
-        uint64_t at = (list & -ALIGNMENT) - offset % MAX_OFFSET;
-        if (process_read(process, at, words, sizeof words) && words[0] == at && words[2] == at)
-            return at;
-    }
-    return 0;
-}
-
-/* `index` is the address of a module's number and an offset in its block, as __tls_get_addr takes them. */
-static uint64_t dynamic_address(struct process *process, uint64_t pointer, uint64_t index)
-{
-    uint64_t vector = process_read_word(process, pointer + WORD), module = process_read_word(process, index);
-    if (module == 0 || module > process_read_word(process, vector - 2 * WORD))
-        return 0;
-    uint64_t block = process_read_word(process, vector + module * 2 * WORD);
-    return block && block != UINT64_MAX ? block + process_read_word(process, index + WORD) : 0;
-}
-
-/* A descriptor's argument is a negative offset from the thread pointer, or the address of an index. */
-static uint64_t described_address(struct process *process, uint64_t pointer, uint64_t descriptor)
-{
-    int64_t argument = (int64_t)process_read_word(process, descriptor + WORD);
-    return argument < 0 ? pointer + argument : dynamic_address(process, pointer, argument);
-}
 
 /* The instructions that compilers and linkers make of that function. */
 enum action { SKIP, RETURN, USE_INDEX, USE_DESCRIPTOR, USE_POINTER, ADD };
@@ -112,9 +67,9 @@ static uint64_t evaluate(struct process *process, uint64_t function, uint64_t po
         if (known->action == RETURN)
             return result;
         if (known->action == USE_INDEX)
-            result = dynamic_address(process, pointer, function + at + operand);
+            result = thread_local_by_index(process, pointer, function + at + operand);
         else if (known->action == USE_DESCRIPTOR)
-            result = described_address(process, pointer, function + at + operand);
+            result = thread_local_by_descriptor(process, pointer, function + at + operand);
         else if (known->action == USE_POINTER)
             result = pointer;
         else if (known->action == ADD && result)
@@ -155,7 +110,7 @@ bool cxx_globals_read(struct process *process, const struct module *module, pid_
     uint64_t function;
     if (!symbols_find(module->binary, "__cxa_get_globals", &function))
         return false;
-    uint64_t pointer = thread_pointer(process, tid);
+    uint64_t pointer = thread_local_pointer(process, tid);
     uint64_t address = evaluate(process, module->bias + function, pointer)
                            ?: evaluate_with_key(process, module->bias + function, pointer);
     return address && process_read(process, address, ret, sizeof *ret);

@@ -159,7 +159,7 @@ static void mix_location(uint64_t *hash, const struct location *location)
     if (!location)
         return;
     mix(hash, (uintptr_t)(location->file ?: location->module));
-    mix(hash, location->file ? (uint64_t)location->line : location->offset);
+    mix(hash, location->line ? (uint64_t)location->line : location->offset);
 }
 
 /* Returns a hash that is equal for ranks of one class. A label shows only what all ranks of its class share,

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import CONDA, MPICH, MPICH5, OPENMPI, OPENMPI5, mpiwhy, need, wait_until
+from harness import CONDA, MPICH, MPICH5, OPENMPI, OPENMPI5, mpiwhy, mpiwhy_json, need, wait_until
 from recording import (RECORDER_PROGRAMS, STANDARD_ABI, abi_flags, by_name, compile_plain, library_of,
                        python_with_mpi4py)
 
@@ -99,3 +99,16 @@ def test_mpi4py_with_numpy(report_of):
 def test_julia(report_of):
     julia = need(CONDA / "julia/bin/julia")
     report_of(MPICH, julia, "--startup-file=no", RECORDER_PROGRAMS / "wrong_tag.jl", library_of(MPICH))
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_fortran_call_has_its_own_line_or_none(level, build, start):
+    source = (RECORDER_PROGRAMS.parent / "calls_without_lines.f90").read_text().splitlines()
+    right = {int(line[-1]): number for number, line in enumerate(source, 1) if re.search(r" ! \d$", line)}
+    job = start([*MPICH.launcher(4), build(MPICH, "calls_without_lines.f90", level, "-fno-inline")])
+    report = wait_until(lambda: (text := mpiwhy(job.pid).stdout).startswith("deadlock") and text, "the deadlock")
+    lines = {rank: frame["line"] for frame in mpiwhy_json("stacks", job.pid)["frames"]
+             if frame.get("function") == "exchange" for rank in frame["ranks"]}
+    # Once they are optimized, nothing tells the two calls in the loop apart.
+    assert lines == (right if level == "-O0" else right | {2: 0, 3: 0})
+    assert ".f90:0" not in report and ("(line unknown)" in report) == (level == "-O2")

@@ -2,11 +2,12 @@
 
 import os
 import random
+import shutil
 
 import pytest
 
 from harness import MPICH, mpiwhy_json, wait_until
-from variable_jobs import compile_with, printed
+from variable_jobs import PROGRAMS, compile_with, hang, printed
 
 FUNCTIONS = 14
 SEEDS = range(int(os.environ.get("MPIWHY_TEST_VARIABLE_SEEDS", 1)))
@@ -34,7 +35,7 @@ def generate(rng):
     functions, values, arguments = [], {}, (3, 4)
     for number in range(FUNCTIONS):
         known = {"a": arguments[0], "b": arguments[1]}
-        lines = ["sink = *c;"]  # or a compiler may drop the store into `a`, and still give its address
+        lines = rng.choice([[], ["sink = *c;"]])  # without it, a compiler may drop the caller's store into `a`
         for index in range(rng.randint(2, 8)):
             source, factor, term = rng.choice(list(known)), rng.choice([1, 2, -1]), rng.randint(-99, 99)
             known[f"v{index}"] = known[source] * factor + term
@@ -70,3 +71,15 @@ def test_no_value_is_wrong(compiler, level, seed, start, tmp_path):
         print(f"read {len(read)} of {len(values)}")
         assert read == {name: values[name] for name in read}
         assert len(read) == len(values) if level == "-O0" else read
+
+
+@pytest.mark.parametrize("source, compiler", [("dropped_store.c", "gcc"), ("dropped_store.c", "clang"),
+                                              ("dropped_store.f90", "gfortran")])
+def test_a_store_that_was_dropped(source, compiler, start, tmp_path):
+    copy = shutil.copy(PROGRAMS / source, tmp_path / source)
+    job = hang(start, compile_with(compiler, [copy], tmp_path, "-O2"), ranks=1)
+    read = printed(["step", "phase", "grid.nx", "grid.level"], job.pid)
+    assert (read["step"], read["grid.nx"]) == ("7", "64")
+    assert {read["phase"], read["grid.level"]} <= {"2", "<optimized_out>"}
+    copy.unlink()
+    assert set(printed(["phase", "grid.level"], job.pid).values()) <= {"2", "<optimized_out>", "<unreadable>"}

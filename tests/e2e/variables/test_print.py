@@ -8,7 +8,7 @@ import snapshots
 from core_files import by_gcore
 from gdb_session import debug, through_mpiwhy
 from harness import MPICH, mpiwhy, mpiwhy_json, wait_until
-from variable_jobs import build_values, by_rank, compile_with, hang, printed, shown
+from variable_jobs import PROGRAMS, build_values, by_rank, compile_with, hang, printed, shown
 
 C = {
     "patches": ["237", "236", "237"], "calls": ["237", "236", "237"], "main::step": "17", "shadowed": "2",
@@ -144,3 +144,28 @@ def test_an_old_snapshot_has_none():
     assert mpiwhy_json(snapshots.SAMPLE)["values"] == []
     done = mpiwhy("print", "step", snapshots.SAMPLE)
     assert done.returncode == 2 and "not in the snapshot" in done.stderr
+
+
+@pytest.mark.parametrize("compiler, library_flags", [("gcc", []), ("gcc", ["-mtls-dialect=gnu2"]),
+                                                     ("clang", ["-ftls-model=initial-exec"])])
+def test_thread_local_variables(compiler, library_flags, start, tmp_path):
+    (tmp_path / "library.c").write_text("""
+        __thread long sweeps = 1;
+        static __thread int hidden;
+        int set(int value) { sweeps = value; return hidden += value + 1; }""")
+    subprocess.run([compiler, "-g", "-shared", "-fPIC", *library_flags, "library.c", "-o", "library.so"], check=True,
+                   cwd=tmp_path)
+    job = hang(start, compile_with(compiler, [PROGRAMS / "thread_local.c", tmp_path / "library.so"], tmp_path, "-O1"),
+               ranks=1)
+    expected = {"count": "20", "pair.second": "21", "calls": "22", "sweeps": "23", "hidden": "24"}
+    assert printed(expected, job.pid) == expected
+    if not library_flags:
+        [core] = by_gcore(job, tmp_path)
+        assert printed(expected, core) == expected
+        core.unlink()
+
+
+def test_a_missing_file_is_not_taken_for_a_variable():
+    done = mpiwhy("print", "step", "missing.json")
+    assert done.returncode == 2 and "no snapshot or core file 'missing.json'" in done.stderr
+    assert "'reply.json' is not in the snapshot" in mpiwhy("print", "reply.json", snapshots.SAMPLE).stderr
