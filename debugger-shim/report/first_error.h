@@ -1,4 +1,4 @@
-/* Words a finding whose culprit met an error before the hang. It also defines explain_finding(). */
+/* Words a finding whose culprit met an error before the hang. */
 #pragma once
 
 #include "report/format_waits.h"
@@ -11,6 +11,12 @@ const char *fmt_error(struct formatter *fmt, const struct rank_error *error);
 
 /* What to say about `error->stack` or its origin, such as "the signal interrupted this code"; or NULL. */
 const char *fmt_error_note(struct formatter *fmt, const struct rank_error *error);
+
+/* For a finding that has an error. */
+cause_explainer first_error_explain;
+
+/* Returns the help, and after it any traceback in the log that may be a culprit's. */
+const char *first_error_add_unsure(struct formatter *fmt, const struct finding *finding, const char *help);
 
 /* Returns NULL for NULL. */
 json_t *error_json(const struct rank_error *error);

@@ -1,5 +1,7 @@
 #include "report/format.h"
 
+#include "report/pickle.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -9,7 +11,8 @@ char *format_line(const struct location *location)
         return NULL;
     g_autofree char *name = g_path_get_basename(location->file ?: location->module ?: "?");
     if (location->file)
-        return g_strdup_printf("%s:%d", name, location->line);
+        return location->line > 0 ? g_strdup_printf("%s:%d", name, location->line)
+                                  : g_strconcat(name, " (line unknown)", NULL);
     return location->module ? g_strdup_printf("%s+0x%" PRIx64, name, location->offset)
                             : g_strdup("generated code");
 }
@@ -70,6 +73,9 @@ static int text_length(const char *data, size_t size)
 
 char *format_contents(GBytes *bytes, int64_t total)
 {
+    char *pickled = pickle_describe(bytes, total);
+    if (pickled)
+        return pickled;
     size_t size;
     const char *data = g_bytes_get_data(bytes, &size);
     g_autofree char *hex = format_hex(bytes, " ");

@@ -3,6 +3,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/report/call_path.c debugger-shim/report/call_path.h \
 	debugger-shim/report/comm_names.c debugger-shim/report/comm_names.h \
 	debugger-shim/report/environment.c debugger-shim/report/environment.h \
+	debugger-shim/report/explain_finding.c \
 	debugger-shim/report/first_error.c debugger-shim/report/first_error.h \
 	debugger-shim/report/format.c debugger-shim/report/format.h \
 	debugger-shim/report/format_waits.c debugger-shim/report/format_waits.h \
@@ -14,6 +15,7 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/report/options.h \
 	debugger-shim/report/resource_help.c \
 	debugger-shim/report/resources.c debugger-shim/report/resources.h \
+	debugger-shim/report/pickle.c debugger-shim/report/pickle.h \
 	debugger-shim/report/source_files.c debugger-shim/report/source_files.h \
 	debugger-shim/report/select_values.c \
 	debugger-shim/report/shown_frames.c debugger-shim/report/shown_frames.h \

@@ -1,5 +1,6 @@
 #include "report/html/rank_tables.h"
 
+#include "diagnose/private_comms.h"
 #include "report/comm_names.h"
 #include "report/format.h"
 #include "report/format_waits.h"
@@ -141,12 +142,14 @@ static void add_message(const struct rank_tables *tables, int rank, int op_class
                         const struct queue_entry *entry)
 {
     struct string_table *strings = tables->strings;
-    const char *comm = comm_name_is_given(entry->comm_name)
+    bool is_private = private_comms_has(tables->inputs->state, entry->comm_id);
+    const char *comm = is_private ? "private to a library"
+                       : comm_name_is_given(entry->comm_name)
                            ? entry->comm_name
                            : fmt_comm(tables->fmt, rank, entry->comm_id, NULL);
     COLUMNS_ADD(tables->messages, rank, op_class,
                 value_or_unread(entry->peer, entry->flags & MQSX_PEER_UNREAD),
-                value_or_unread(entry->tag, entry->flags & MQSX_TAG_UNREAD),
+                is_private ? VALUE_ABSENT : value_or_unread(entry->tag, entry->flags & MQSX_TAG_UNREAD),
                 value_or_unread(entry->bytes, entry->bytes < 0 || (entry->flags & MQSX_BYTES_UNREAD)),
                 string_table_add(strings, comm), string_table_add(strings, entry->call),
                 locations_add(tables->inputs->locations,

@@ -124,3 +124,20 @@ def test_a_deep_path_keeps_both_ends(browser, tmp_path):
     browser.click(".finding .fold", "show 292 more frames")
     frames = browser.texts(".finding .row:first-child .frame")
     assert len(frames) == 65 and frames[32] == "(236 frames left out of this page)"
+
+
+def test_pickles_are_read_and_private_tags_are_left_out(browser, tmp_path):
+    command = [*harness.OPENMPI.launcher(2), python_with_mpi4py(), harness.PROGRAMS / "python/pickles.py"]
+    job = harness.Job([harness.MPIWHY, "run", "--", *command], tmp_path / "log")
+    try:
+        harness.wait_until(lambda: "allreduce" in harness.mpiwhy(job.pid).stdout, "the hang")
+        harness.learn(job)
+        listing, page = printed("queues", "--data", job.pid, status=0), printed("--html", "--data", job.pid)
+    finally:
+        job.stop()
+    for text in ("pickled 42", "pickled -0.1", "pickled None", "pickled 'done'", "pickled object with 'step', 70000",
+                 "pickled object with 'u', NumPy data, ...", "pickled object with 0, 1, 2, 3, ", "80 05 00 00"):
+        assert text in listing and text in page
+    browser.open(page)
+    private = [row for row in browser.texts("#queue-list .message") if "MPI_COMM_WORLD" not in row]
+    assert private and all(re.match(r"\d \w+ \w+ \d - \S+ private to a library", row) for row in private)

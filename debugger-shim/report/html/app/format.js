@@ -34,7 +34,7 @@ function joined(separator, ...pieces) {
 
 /** @param {number} value a peer, a tag or a size */
 function formatValue(value) {
-    return value === ANY ? "any" : value === UNREAD ? "?" : String(value);
+    return value === ANY ? "any" : value === UNREAD ? "?" : value === ABSENT ? "-" : String(value);
 }
 
 /** @param {number} peer */
