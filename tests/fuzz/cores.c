@@ -40,6 +40,11 @@ size_t cores_job_count(void)
     return jobs->len;
 }
 
+struct process *cores_process(size_t job, int rank)
+{
+    return ((const struct core_proctable *)jobs->pdata[job])->processes->pdata[rank];
+}
+
 struct snapshot *cores_inspect(size_t job, enum collect_depth depth)
 {
     job %= cores_job_count();

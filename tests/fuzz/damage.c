@@ -65,6 +65,13 @@ bool __wrap_process_read(struct process *process, uint64_t address, void *buffer
     return true;
 }
 
+/* The real one calls process_read() within its own file, where the linker substitutes nothing. */
+uint64_t __wrap_process_read_word(struct process *process, uint64_t address)
+{
+    uint64_t word;
+    return __wrap_process_read(process, address, &word, sizeof word) ? word : 0;
+}
+
 void damage_begin_noting(void)
 {
     noted = g_array_new(FALSE, FALSE, sizeof(struct spot));

@@ -1,4 +1,4 @@
-/* Damages what process_read() returns, in a program that is linked with --wrap=process_read. */
+/* Damages what process_read() returns, in a program that is linked with $(DAMAGE_LINK). */
 #pragma once
 
 #include <glib.h>

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import pickle
 import random
 import shutil
 import subprocess
@@ -16,6 +17,7 @@ import queue_scripts
 import variable_jobs
 from harness import BUILD, TIMEOUT_S, SOURCE, mpiwhy
 from core_files import by_gcore
+from recording import python_with_mpi4py
 
 SECONDS = int(os.environ.get("MPIWHY_FUZZ_SECONDS", 0))
 FUZZERS = BUILD / "fuzz" if SECONDS else BUILD
@@ -68,6 +70,7 @@ def test_the_log_parser(tmp_path):
     printed = subprocess.run(["python3", "-c", source], capture_output=True).stderr
     prefixes = [b"", b"[1] ", b"[1,0]<stderr>:", b" 2: \033[35m"]
     logs = [b"".join(prefix + line for line in printed.splitlines(keepends=True)) for prefix in prefixes]
+    logs.append(pickle.dumps({"step": (1, -70000, 1 << 40, 0.5, None, b"x"), "path": Path()}))
     fuzz("log", [source.encode(), *logs, b"".join(line * 2 for line in printed.splitlines(keepends=True))], tmp_path)
 
 
@@ -131,3 +134,21 @@ def test_python_over_damaged_memory(start, tmp_path):
     fuzz("python", seeds, tmp_path, MPIWHY_FUZZ_CORES=":".join(map(str, cores)))
     for core in cores:
         core.unlink()
+
+
+def test_errors_over_damaged_memory(build, start, tmp_path):
+    mpi = harness.OPENMPI
+    jobs = [([build(mpi, "errors/exceptions.cc"), "derived"], "threw"),
+            ([build(mpi, "errors/signals.c"), "nested"], "SIGSEGV"),
+            ([python_with_mpi4py(), harness.PROGRAMS / "errors/raises.py", "bad_rank"], "MPI_ERR_RANK")]
+    for command, word in jobs:
+        job = start([*mpi.launcher(2), *command])
+        job.wait_for_output("ready", 2)
+        harness.wait_until(lambda: word in mpiwhy(job.pid).stdout, "the error")
+        (tmp_path / "jobs" / word).mkdir(parents=True)
+        by_gcore(job, tmp_path / "jobs" / word)
+        harness.end_descendants()
+    rng = random.Random(0)
+    seeds = [bytes([choice]) + rng.randbytes(14 * rng.randint(1, 20)) for choice in range(256)]
+    fuzz("errors", seeds, tmp_path, MPIWHY_FUZZ_JOBS=tmp_path / "jobs")
+    shutil.rmtree(tmp_path / "jobs")
