@@ -1,6 +1,8 @@
 /* Errors return, as under PETSc and mpi4py. A reduction fails on rank 0, and nobody checks.
  * ranks: 2
- * verdict: deadlock | stalled
+ * verdict: stalled
+ * cause: collective-mismatch
+ * culprits: 0
  * says: (?i)truncat
  * needs: recorder
  * only: openmpi
