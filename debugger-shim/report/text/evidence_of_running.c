@@ -49,7 +49,7 @@ static void add_position(struct evidence_list *list, int rank, const struct thre
                             .what = call ?: "outside MPI",
                             .location = location,
                             .path = call_paths_get(list->fmt->paths, thread->stack, location) };
-    if (row.path ? !is_shown_in_loop(list, rank, row.path) : call != NULL)
+    if (row.path ? !is_shown_in_loop(list, rank, row.path) : call && thread->stack)
         rankset_append_unsorted(evidence_list_share(list, row), rank);
 }
 
