@@ -12,10 +12,13 @@ static const struct thread *main_thread(const struct wait_state *state, int i)
 
 static bool only_listens(const struct rank_state *rank_state)
 {
-    FOR_EACH_DEP (dep, rank_state)
+    bool listens = false;
+    FOR_EACH_DEP (dep, rank_state) {
         if (dep->kind != DEP_RECEIVE || dep->peer != RECORD_ANY)
             return false;
-    return true;
+        listens = true;
+    }
+    return listens;
 }
 
 /* A main thread that computes or sleeps may be waiting for the other thread's work. */
@@ -30,7 +33,8 @@ static bool is_held_up(const struct wait_state *state, int i)
          rank_state->can_act != CAN_ACT_AFTER_POLL))
         return false;
     const struct resource *resource = rank_resource(rank, thread);
-    if (resource && (resource_has(resource, AWAITS_THREADS) || resource->kind == RESOURCE_SIGNAL))
+    if (resource ? resource_has(resource, AWAITS_THREADS) || resource->kind == RESOURCE_SIGNAL
+                 : thread->state != 'R')
         return false;
     return (resource && !resource->is_timed) || only_listens(rank_state);
 }
@@ -79,4 +83,6 @@ void find_main_thread_outside(struct cause_search *search)
     struct finding *finding = search_add_finding(search, example);
     rankset_add_all(finding->culprits, awaited);
     rankset_add_all(finding->directly_blocked, waiters);
+    if (outside_wait_among(search->state, awaited).outlook == OUTLOOK_MAY_BE_SLOW)
+        finding->blame = BLAME_LIKELY;
 }

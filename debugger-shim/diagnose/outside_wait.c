@@ -62,7 +62,8 @@ static enum outlook own_outlook(const struct rank *rank, const struct resource *
 {
     bool is_own = resource->holder_pid == rank->id.pid;
     if (resource->is_stdin || (resource->kind == RESOURCE_TERMINAL && resource->action == ACTION_READ))
-        return resource->others == 0 ? OUTLOOK_NEEDS_INPUT : OUTLOOK_MAY_BE_SLOW;
+        return resource->others == 0 || resource->kind == RESOURCE_CHILD ? OUTLOOK_NEEDS_INPUT
+                                                                         : OUTLOOK_MAY_BE_SLOW;
     if (resource->is_timed || resource->others > 0)
         return OUTLOOK_MAY_BE_SLOW;
     /* A process may keep both ends of a FIFO open, so that others can come and go. */
@@ -95,9 +96,8 @@ static const struct thread *only_releaser(const struct wait_state *state, struct
 {
     const struct rank *rank = snapshot_rank(state->snapshot, waiter.rank);
     const struct thread *found = NULL;
-    if (resource->holder_pid ||
-        (resource->kind != RESOURCE_PYTHON_LOCK && resource->kind != RESOURCE_OPENMP_CRITICAL &&
-         resource->kind != RESOURCE_OPENMP_LOCK))
+    if (resource->kind != RESOURCE_PYTHON_LOCK && resource->kind != RESOURCE_OPENMP_CRITICAL &&
+        resource->kind != RESOURCE_OPENMP_LOCK)
         return NULL;
     FOR_EACH (const struct thread, thread, rank->threads) {
         if (rank_state_find_wait(&state->ranks[waiter.rank], thread->tid))
@@ -108,29 +108,42 @@ static const struct thread *only_releaser(const struct wait_state *state, struct
     return found;
 }
 
+/* Returns the thread whose own wait is to be looked at next, if any. */
+static struct rank_thread next_in_chain(const struct wait_state *state, const struct outside_wait *wait)
+{
+    const struct resource *resource = wait->last_resource;
+    const struct rank_thread none = { RESOURCE_NO_RANK, NULL };
+    if ((wait->outlook > OUTLOOK_TEAM_WAITS && wait->outlook != OUTLOOK_NO_THREAD_LEFT) ||
+        resource->is_timed || resource->others > 0)
+        return none;
+    if (!resource->holder_pid)
+        return (struct rank_thread){ wait->last.rank, only_releaser(state, wait->last, resource) };
+    /* Which of a rank's own threads has a descriptor is not known. */
+    return resource->holder_rank == wait->last.rank && !resource->holder_tid
+               ? none
+               : outside_wait_holder(state, resource);
+}
+
 struct outside_wait outside_wait_of_thread(const struct wait_state *state, struct rank_thread waiter)
 {
     const struct resource *resource =
         rank_resource(snapshot_rank(state->snapshot, waiter.rank), waiter.thread);
-    struct outside_wait wait = { waiter, resource, OUTLOOK_MAY_BE_SLOW, waiter };
+    struct outside_wait wait = { waiter, resource, OUTLOOK_MAY_BE_SLOW, .last = waiter };
     const struct thread *seen[MAX_HOLDERS];
     for (int count = 0; resource && count < MAX_HOLDERS; count++) {
         seen[count] = wait.last.thread;
+        wait.last_resource = resource;
         wait.outlook = own_outlook(snapshot_rank(state->snapshot, wait.last.rank), resource);
-        struct rank_thread holder = outside_wait_holder(state, resource);
-        const struct thread *releaser = only_releaser(state, wait.last, resource);
-        if (releaser)
-            holder = (struct rank_thread){ wait.last.rank, releaser };
-        /* Which of a rank's own threads has a descriptor is not known. */
-        if (!holder.thread || wait.outlook > OUTLOOK_NO_THREAD_LEFT || resource->is_timed ||
-            resource->others > 0 || (holder.rank == wait.last.rank && !resource->holder_tid && !releaser))
+        struct rank_thread holder = next_in_chain(state, &wait);
+        if (!holder.thread)
             break;
-        for (int i = 0; i <= count; i++)
-            if (seen[i] == holder.thread)
-                return (struct outside_wait){ waiter, wait.resource, OUTLOOK_CYCLE, wait.last };
         wait.last = holder;
         if (rank_state_find_wait(&state->ranks[holder.rank], holder.thread->tid))
-            return (struct outside_wait){ waiter, wait.resource, OUTLOOK_HOLDER_IN_MPI, holder };
+            wait.outlook = OUTLOOK_HOLDER_IN_MPI;
+        for (int i = 0; i <= count; i++)
+            wait.outlook = seen[i] == holder.thread ? OUTLOOK_CYCLE : wait.outlook;
+        if (wait.outlook > OUTLOOK_NO_THREAD_LEFT)
+            break;
         resource = rank_resource(snapshot_rank(state->snapshot, holder.rank), holder.thread);
     }
     return wait;

@@ -29,8 +29,8 @@ struct outside_wait {
     struct rank_thread waiter;
     const struct resource *resource; /* NULL when it is busy, or when that is unknown */
     enum outlook outlook;
-    struct rank_thread
-        last; /* where the chain of holders ends, which is the thread that `outlook` is about */
+    struct rank_thread last; /* where the chain of holders ends */
+    const struct resource *last_resource; /* the last one in that chain; NULL only if `resource` is */
 };
 
 struct outside_wait outside_wait_of_thread(const struct wait_state *state, struct rank_thread waiter);

@@ -79,22 +79,21 @@ static const char *holder_in_mpi_help(struct formatter *fmt, const struct outsid
 {
     const struct rank_thread *last = &wait->last;
     const char *call = fmt_call(rank_state_find_wait(&fmt->state->ranks[last->rank], last->thread->tid));
-    if (resource_has(wait->resource, IS_LOCK) && !wait->resource->holder_pid)
+    if (resource_has(wait->last_resource, IS_LOCK) && !wait->last_resource->holder_pid)
         return fmt_printf(fmt,
                           "the only thread that could release the lock waits in %s; no thread should hold a "
                           "lock during such a call",
                           call);
-    if (resource_has(wait->resource, IS_LOCK))
+    if (resource_has(wait->last_resource, IS_LOCK))
         return fmt_printf(fmt, "rank %d holds a lock while it waits in %s; release the lock before that call",
                           last->rank, call);
     return fmt_printf(fmt, "rank %d cannot %s while it waits in %s; let it do so before that call",
-                      last->rank, wait->resource->action == ACTION_WRITE ? "read" : "write", call);
+                      last->rank, wait->last_resource->action == ACTION_WRITE ? "read" : "write", call);
 }
 
 const char *fmt_resource_help(struct formatter *fmt, const struct outside_wait *wait)
 {
-    const struct resource *last =
-        rank_resource(snapshot_rank(fmt->state->snapshot, wait->last.rank), wait->last.thread);
+    const struct resource *last = wait->last_resource;
     switch (wait->outlook) {
     case OUTLOOK_MAY_BE_SLOW:
         break;
@@ -131,7 +130,6 @@ const char *fmt_resource_help(struct formatter *fmt, const struct outside_wait *
         return "a signal's handler must not call malloc or printf, whose locks the interrupted code may "
                "hold; let it only set a flag";
     }
-    return fmt_printf(
-        fmt, "it may only be slow, so run mpiwhy again later; if it stays there, %s",
-        what_to_look_for(last || !resource_has(wait->resource, IS_LOCK) ? last : wait->resource));
+    return fmt_printf(fmt, "it may only be slow, so run mpiwhy again later; if it stays there, %s",
+                      what_to_look_for(resource_has(wait->resource, IS_LOCK) ? wait->resource : last));
 }

@@ -111,6 +111,10 @@ static const char *file_wait(const struct wording *words)
         return NAMED(words, "for a client to connect to %s", "for a client to connect to a socket");
     if (resource->action == ACTION_CONNECT)
         return NAMED(words, "to connect to %s", "to connect a socket");
+    if (resource->kind == RESOURCE_PIPE && resource->holder_is_child)
+        return fmt_printf(words->fmt, "on a pipe %s %s",
+                          resource->action == ACTION_WRITE ? "to write to" : "for output from",
+                          process_name(words));
     if (opens && resource->kind == RESOURCE_FIFO)
         return fmt_printf(words->fmt, "for another process to open %s for %s", file_name(words),
                           resource->action == ACTION_OPEN_TO_READ ? "writing" : "reading");
@@ -185,17 +189,28 @@ static const char *object_of_wait(const struct wording *words)
     return resource->kind == RESOURCE_CHILD ? child_wait(words) : file_wait(words);
 }
 
+/* Such as a child's standard output and its standard error. */
+static bool all_lead_to_one_child(const struct rank *rank, const struct resource *first)
+{
+    int alike = 0;
+    FOR_EACH (const struct resource, other, rank->resources)
+        alike += other->tid == first->tid && other->holder_is_child && other->holder_pid == first->holder_pid;
+    return alike > first->others;
+}
+
 const char *fmt_resource(struct formatter *fmt, const struct outside_wait *wait, bool with_pids)
 {
     const struct resource *resource = wait->resource;
     if (resource->kind == RESOURCE_SLEEP)
         return "sleeping";
-    const char *others = resource->others == 0
-                             ? ""
-                             : fmt_printf(fmt, ", or for %d other %s", resource->others,
-                                          resource->kind == RESOURCE_CHILD
-                                              ? (resource->others > 1 ? "children" : "child")
-                                              : (resource->others > 1 ? "descriptors" : "descriptor"));
+    const char *others =
+        resource->others == 0 ||
+                all_lead_to_one_child(snapshot_rank(fmt->state->snapshot, wait->waiter.rank), resource)
+            ? ""
+            : fmt_printf(fmt, ", or for %d other %s", resource->others,
+                         resource->kind == RESOURCE_CHILD
+                             ? (resource->others > 1 ? "children" : "child")
+                             : (resource->others > 1 ? "descriptors" : "descriptor"));
     return fmt_printf(fmt, "waiting %s%s",
                       object_of_wait(&(struct wording){ fmt, wait, resource, with_pids }), others);
 }

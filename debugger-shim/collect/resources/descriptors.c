@@ -141,11 +141,14 @@ static bool describe(const struct outside_thread *outside, struct awaited_fd awa
     }
     /* A plain file has an end, so nobody has to supply the input. */
     ret->is_stdin &= ret->kind != RESOURCE_FILE;
-    if (ret->kind == RESOURCE_PIPE || ret->kind == RESOURCE_FIFO)
+    if (!ret->is_stdin && (ret->kind == RESOURCE_PIPE || ret->kind == RESOURCE_FIFO))
         children_set_holder(outside, descriptors_pipe_end(outside, target, awaited.action == ACTION_WRITE),
                             ret);
-    if (!is_polled)
-        children_read_wait(outside, target, ret);
+    /* A thread that polls may be serving the very pipe for which the child waits. */
+    struct resource child = *ret;
+    children_read_wait(outside, target, &child);
+    if (!is_polled || child.is_stdin)
+        *ret = child;
     return true;
 }
 

@@ -139,7 +139,10 @@ void file_locks_read_held(pid_t pid, GArray *resources)
         struct resource held = { .kind = RESOURCE_FILE_LOCK,
                                  .action = ACTION_HOLD,
                                  .holder_rank = RESOURCE_NO_RANK };
-        if (strstr(info, "\nlock:")) {
+        const char *line = strstr(info, "\nlock:");
+        struct file_lock lock;
+        if (line && parse_lock(line + strlen("\nlock:"), &lock) && lock.first == 0 &&
+            lock.last == UINT64_MAX) {
             held.name = g_intern_string(path);
             g_array_append_val(resources, held);
         }

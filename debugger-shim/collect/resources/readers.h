@@ -26,7 +26,7 @@ bool children_read(const struct outside_thread *outside, struct resource *ret);
 /* Appends a copy of `model` for each of the first few descriptors that the thread waits for. */
 void descriptors_read(const struct outside_thread *outside, struct resource model, GArray *resources);
 
-/* Appends a row for each file on which the process has a lock. */
+/* Appends a row for each file that the process has locked as a whole, which is in the way of any waiter. */
 void file_locks_read_held(pid_t pid, GArray *resources);
 
 /* Returns a process that has the pipe open for reading, or for writing. It is the rank itself only if no

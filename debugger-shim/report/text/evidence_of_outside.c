@@ -23,6 +23,8 @@ static const char *fmt_thread_state(struct evidence_list *list, struct rank_thre
         function = thread->stack->frames[i]->function ?: function;
     if (thread->is_in_io)
         return "busy in I/O";
+    if (thread_is_idle_worker(rank, thread))
+        return "idle";
     struct outside_wait wait = outside_wait_of_thread(list->state, at);
     const char *callback = stack_has_callback(thread->stack) ? "in a callback from MPI" : NULL;
     if (wait.resource && !is_stopped)

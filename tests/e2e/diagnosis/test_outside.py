@@ -8,7 +8,7 @@ import pytest
 import harness
 import pythons
 from core_files import by_gcore
-from harness import MPICH, OPENMPI, mpiwhy, mpiwhy_json, wait_until
+from harness import OPENMPI, mpiwhy, mpiwhy_json, wait_until
 from recording import python_with_mpi4py
 
 WAITS_C = harness.PROGRAMS / "outside/waits.c"
@@ -81,6 +81,7 @@ C_CASES = {
     "mutex-own": held("mutex", "log_lock", function="wait_for_thread"),
     "mutex-cycle": held("mutex", "table_lock", function="hold_table"),
     "mutex-ended": held("mutex", "table_lock", ended=True),
+    "mutex-idle": held("mutex", "table_lock", child=False),
     "mutex-held": held("mutex", "table_lock", True, line=line_of(WAITS_C, "the holder")),
     "rwlock": held("rwlock", "mesh_lock", True, function="hold_table"),
     "join": held("thread", None, True, function="hold_table"),
@@ -129,19 +130,21 @@ def test_waits_in_python(start, tmp_path):
     assert ["_worker" in text for text in stacks] == [False, True]
 
 
-@pytest.mark.parametrize("runtime", ["libgomp", "libomp"])
-def test_openmp_threads_that_spin(runtime, build, start, tmp_path):
-    if runtime == "libomp" and not os.path.exists(LIBOMP):
+def test_openmp_threads_that_spin(build, start, tmp_path):
+    """The last ranks run on LLVM's runtime, which also has GCC's entry points."""
+    if not os.path.exists(LIBOMP):
         harness.missing("libomp5")
-    program = build(MPICH, WAITS_C, "-fopenmp", "-w", *[LIBOMP] * (runtime == "libomp"))
-    cases = {"barrier": None, "omp-barrier": OPENMP_CASES["omp-barrier"], "omp-lock": OPENMP_CASES["omp-lock"]}
-    job = start([*MPICH.launcher(3), program, *cases], env={"OMP_WAIT_POLICY": "active", "GOMP_SPINCOUNT": "infinite"})
-    finding = await_cases(job, cases, tmp_path / "saved")
+    program = build(OPENMPI, WAITS_C, "-fopenmp", "-w")
+    names = ["barrier", "omp-barrier", "omp-barrier", "omp-lock"]
+    job = start([*OPENMPI.launcher(2), program, *names, ":", "-n", 2, "env", f"LD_PRELOAD={LIBOMP}", program, *names],
+                recorded=False, env={"OMP_WAIT_POLICY": "active", "GOMP_SPINCOUNT": "infinite"})
+    finding = await_cases(job, {rank: OPENMP_CASES.get(name) for rank, name in enumerate(names)}, tmp_path / "saved")
     assert "OpenMP" in finding["message"] and "slow" not in finding["help"]
 
 
-@pytest.mark.parametrize("python", pythons.ALL, ids=str)
+@pytest.mark.parametrize("python", [python for python in pythons.ALL if str(python) in ("3.9", "3.14")], ids=str)
 def test_the_holder_of_a_python_rlock(python, start, tmp_path):
+    """The two versions have the two layouts of a lock."""
     script = harness.PROGRAMS / "outside/held_rlock.py"
     job = pythons.launch(start, [python.executable()], script)
     job.wait_for_output("ready")

@@ -132,6 +132,12 @@ static void wait_for_thread(char *how)
     pthread_mutex_lock(&log_lock);
     if (!strcmp(how, "mutex-own"))
         pthread_mutex_lock(&log_lock);
+    if (!strcmp(how, "mutex-idle")) {
+#pragma omp parallel num_threads(2)
+        if (omp_get_thread_num() == 1)
+            pthread_mutex_lock(&table_lock);
+        pthread_mutex_lock(&table_lock);
+    }
     if (!strcmp(how, "condition"))
         pthread_cond_wait(&never, &log_lock);
     pthread_barrier_init(&both, NULL, 2);
