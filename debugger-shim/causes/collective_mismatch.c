@@ -1,6 +1,7 @@
 /* Members of a communicator made different collective calls, or the same call with different arguments. */
 #include "diagnose/cause_search.h"
 #include "report/comm_names.h"
+#include "snapshot/call_kinds.h"
 
 #include <inttypes.h>
 
@@ -69,11 +70,23 @@ static bool differs_in_arguments(const struct collective *collective, const char
     return collective->call_groups->len > 1 && (has_empty || !needs_empty);
 }
 
-/* A member with no data leaves at once. The others take the messages of its next such call instead, and hang
- * in the last of a series, whose arguments agree. */
+static bool empty_steps_differ(const struct wait_state *state, const struct dependency *dep)
+{
+    FOR_EACH_RANK (member, dep->collective->members) {
+        const struct record_context *theirs = index_context(state->index, member, dep->comm_id);
+        if (theirs && theirs->empty_steps != dep->context->empty_steps)
+            return true;
+    }
+    return false;
+}
+
+/* A member with no data leaves at once. The others take the messages of its next such blocking call instead,
+ * and hang in the last of a series, whose arguments agree. */
 static const struct collective *earlier_empty_call(struct wait_state *state, const struct dependency *dep,
                                                    const char *call)
 {
+    if (call_kind_of(call) != CALL_COLLECTIVE || !empty_steps_differ(state, dep))
+        return NULL;
     for (uint64_t seq = dep->collective->seq - 1; index_step(state->index, dep->rank, dep->comm_id, seq);
          seq--) {
         const struct collective *earlier = collective_find(state, dep->rank, dep->context, seq);

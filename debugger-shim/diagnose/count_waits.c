@@ -54,7 +54,16 @@ static bool has_idle_member(const struct wait_state *state, const struct depende
     return false;
 }
 
-static struct count_mismatch *find_mismatch(struct wait_state *state, const struct dependency *dep)
+static bool has_blocked_request(const struct wait *wait)
+{
+    FOR_EACH (const struct dependency, dep, wait->deps)
+        if (dep->status != NOT_BLOCKED)
+            return true;
+    return false;
+}
+
+static struct count_mismatch *find_mismatch(struct wait_state *state, const struct wait *wait,
+                                            const struct dependency *dep)
 {
     const struct collective *collective = dep->collective;
     if (collective->absent->len > 0 || collective->call_groups->len > 1 || collective->diverged)
@@ -63,7 +72,7 @@ static struct count_mismatch *find_mismatch(struct wait_state *state, const stru
     if (now && now->leaves_one_waiting)
         return now;
     struct count_mismatch *earlier = find_earlier(state, dep);
-    if (now && (earlier || has_idle_member(state, dep)))
+    if (now && (earlier || has_idle_member(state, dep) || has_blocked_request(wait)))
         g_clear_pointer(&now, count_mismatch_free);
     return earlier ?: now;
 }
@@ -88,7 +97,7 @@ void count_waits_find(struct wait_state *state)
             FOR_EACH (struct dependency, dep, wait->deps) {
                 struct collective *collective = dep->context ? dep->collective : NULL;
                 if (collective && g_hash_table_add(seen, collective))
-                    collective->count_mismatch = find_mismatch(state, dep);
+                    collective->count_mismatch = find_mismatch(state, wait, dep);
                 if (collective && collective->count_mismatch) {
                     dep->status = MAX(dep->status, BLOCKED_UNPROVEN);
                     dep->awaited = awaited_by(state, collective, rank);

@@ -273,8 +273,11 @@ bool null_peers_find(struct null_peers *null_peers, const struct dependency *dep
     struct transfer awaited = { dep->kind == DEP_RECEIVE ? OPERATION_SEND : OPERATION_RECEIVE, dep->comm_id,
                                 .tag = dep->tag };
     FOR_EACH (const struct transfer, null, transfers) {
-        const struct pattern *pattern =
-            null->peer == RECORD_NONE && is_like(null, &awaited) ? pattern_of(null_peers, null) : NULL;
+        /* A pattern costs a pass over all ranks, so the partner's own calls are asked first. */
+        if (null->peer != RECORD_NONE || !is_like(null, &awaited) ||
+            !has_replaced(&partner, null, dep->rank, false))
+            continue;
+        const struct pattern *pattern = pattern_of(null_peers, null);
         if (pattern && stands_for_waiter(state, pattern, dep, &partner, null)) {
             *ret = *null;
             return true;
