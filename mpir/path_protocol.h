@@ -9,7 +9,7 @@
 
 #define RECORDED_PATHS_SYMBOL "mpiwhy_paths_1"
 
-enum { PATH_MAX_NODES = 1 << 14, PATH_TEXT_BYTES = 48 << 10 };
+enum { PATH_MAX_NODES = 24 << 10, PATH_TEXT_BYTES = 48 << 10 };
 enum { PATH_MAX_NATIVE_FRAMES = 256, PATH_MAX_PYTHON_FRAMES = 128 };
 
 /* A native frame's kind says how to find its canonical frame address, below which its return address lies. */
@@ -17,7 +17,8 @@ enum path_node_kind {
     PATH_SP_FRAME, /* at %rsp + offset */
     PATH_BP_FRAME, /* at %rbp + offset */
     PATH_REALIGNED_FRAME, /* stored at %rbp + offset, and the caller's %rbp is stored at %rbp */
-    PATH_RECORDER_FRAME, /* the entry point of an MPI call that runs a callback; it has a struct entry_frame */
+    PATH_RECORDER_FRAME, /* the entry point of an MPI call that runs a callback; it has a struct entry_frame
+                          */
     PATH_OUTERMOST_FRAME,
     PATH_LAST_FRAME, /* its callers cannot be found, or are too many */
     PATH_NOT_A_FRAME, /* the key is no return address in any library */
@@ -58,7 +59,7 @@ struct recorded_path_log {
     uint64_t tokens;
     uint64_t written; /* token n is at n % capacity */
     uint64_t calls; /* the number of the last collective that the tokens cover */
-    uint32_t capacity; /* a power of two, or 0 */
+    uint32_t capacity; /* a power of two */
     uint32_t period; /* if not 0, all later collectives have repeated that many of the last tokens */
     uint64_t updates; /* incremented as an update begins and ends */
 };

@@ -17,7 +17,7 @@ static void append_logs(struct path_copy *copy, uint64_t *link)
     for (const struct recorded_path_log *log = (const void *)recorded_paths.logs; log;
          log = (const void *)log->next) {
         size_t size = (log->written < log->capacity ? log->written : log->capacity) * sizeof(uint16_t);
-        if (size == 0 || sizeof *log + exit_padded(size) > copy->room - copy->size)
+        if (sizeof *log + exit_padded(size) > copy->room - copy->size)
             continue;
         *link = append_padded(copy, log, sizeof *log);
         struct recorded_path_log *own = (void *)(copy->bytes + *link);

@@ -55,44 +55,58 @@ static void count_log_update(struct path_log *log)
     fence_for_readers();
 }
 
-static void set_ring(struct path_log *log, uint16_t *tokens, size_t capacity)
+/* Keeps the latest tokens that fit. A ring that has wrapped around may only shrink. */
+static bool resize(struct path_log *log, size_t capacity)
 {
+    size_t bytes = capacity * sizeof(uint16_t) + sighting_slots(capacity) * sizeof(struct sighting);
+    uint16_t *tokens = private_heap_alloc(bytes);
+    if (!tokens)
+        return false;
+    uint64_t written = log->shown.written;
+    for (uint64_t position = written > capacity ? written - capacity : 0; position < written; position++)
+        tokens[position & (capacity - 1)] = *token_at(log, position);
     private_heap_free((void *)log->shown.tokens);
     shared_tokens += share_of(capacity) - share_of(log->shown.capacity);
     log->shown.tokens = (uintptr_t)tokens;
     log->shown.capacity = capacity;
+    return true;
 }
 
-static void forget_all(struct path_log *log)
+/* Returns the largest ring that can spare half of itself for one of `capacity`, or NULL. One that is closed
+ * goes first, and can spare anything. */
+static struct path_log *find_donor(size_t capacity)
 {
-    count_log_update(log);
-    set_ring(log, NULL, 0);
-    log->shown.written = log->shown.period = 0;
-    count_log_update(log);
-}
-
-static bool make_room(size_t tokens)
-{
-    for (struct path_log *log = (struct path_log *)recorded_paths.logs;
-         log && shared_tokens + tokens > SHARED_TOKENS; log = (struct path_log *)log->shown.next)
+    struct path_log *donor = NULL;
+    for (struct path_log *log = (struct path_log *)recorded_paths.logs; log;
+         log = (struct path_log *)log->shown.next) {
         if (log->is_closed && share_of(log->shown.capacity))
-            forget_all(log);
-    return shared_tokens + tokens <= SHARED_TOKENS;
+            return log;
+        if (log->shown.capacity > (donor ? donor->shown.capacity : capacity) &&
+            log->shown.period <= log->shown.capacity / 2)
+            donor = log;
+    }
+    return donor;
 }
 
-/* The ring must not have wrapped around. */
+static bool halve(struct path_log *log)
+{
+    count_log_update(log);
+    bool is_done = resize(log, log->shown.capacity / 2);
+    count_log_update(log);
+    return is_done;
+}
+
 static void grow(struct path_log *log)
 {
-    size_t old = log->shown.capacity, capacity = old ? 2 * old : FIRST_TOKENS;
-    if (capacity > PATH_MAX_TOKENS || !make_room(share_of(capacity) - share_of(old)))
+    size_t capacity = 2 * (size_t)log->shown.capacity;
+    if (capacity > PATH_MAX_TOKENS)
         return;
-    uint16_t *tokens =
-        private_heap_alloc(capacity * sizeof *tokens + sighting_slots(capacity) * sizeof(struct sighting));
-    if (!tokens)
-        return;
-    if (old)
-        memcpy(tokens, token_at(log, 0), old * sizeof *tokens);
-    set_ring(log, tokens, capacity);
+    while (shared_tokens + share_of(capacity) - share_of(log->shown.capacity) > SHARED_TOKENS) {
+        struct path_log *donor = find_donor(capacity);
+        if (!donor || !halve(donor))
+            return;
+    }
+    resize(log, capacity);
 }
 
 static void put_token(struct path_log *log, uint16_t token)
@@ -153,9 +167,7 @@ NOINLINE static void add_unexpected(struct path_log *log, uint64_t number, uint1
 COLD static struct path_log *new_log(uint64_t context_id)
 {
     struct path_log *log = private_heap_alloc(sizeof *log), *first = (struct path_log *)recorded_paths.logs;
-    if (log)
-        grow(log);
-    if (!log || !log->shown.tokens) {
+    if (!log || !resize(log, FIRST_TOKENS)) {
         private_heap_free(log);
         return NULL;
     }
@@ -177,7 +189,7 @@ void path_log_add(struct path_log **own, uint64_t context_id, uint64_t number, u
     uint32_t period = log->shown.period;
     if (period && *token_at(log, log->shown.written - period + log->phase) == path)
         log->phase = log->phase + 1 == period ? 0 : log->phase + 1;
-    else if (log->shown.tokens)
+    else
         add_unexpected(log, number, path);
 }
 
@@ -191,7 +203,9 @@ void path_log_free(struct path_log *log)
 {
     if (!log)
         return;
-    forget_all(log);
+    count_log_update(log); /* and never again, so that a reader gives up */
+    shared_tokens -= share_of(log->shown.capacity);
+    private_heap_free((void *)log->shown.tokens);
     *log->link = log->shown.next;
     if (log->shown.next)
         ((struct path_log *)log->shown.next)->link = log->link;

@@ -72,9 +72,11 @@ def test_c_paths_of_a_live_rank_and_of_one_that_has_exited(build, start, librari
     for name in "regular", "loaded", "last":
         assert found[name] == truth[name], name
     assert sum(len(pattern) for _, pattern in live["segments"]["regular"]) < len(truth["regular"]) / 20
-    forgotten = found["irregular"].count(None)
-    assert 0 < forgotten < len(truth["irregular"]) - 50_000
-    assert found["irregular"][forgotten:] == truth["irregular"][forgotten:]
+    # These three have too many calls for the room that they share.
+    for name in "irregular", "second", "third":
+        forgotten = found[name].count(None)
+        assert len(truth[name]) - forgotten > 30_000 and found[name][forgotten:] == truth[name][forgotten:], name
+    assert found["irregular"][0] is None
     assert found["unloaded"] == [None]
     # The frames outside a thread, a coroutine and a false unwind rule are left out, and the program does so too.
     assert found["odd"] == truth["odd"]

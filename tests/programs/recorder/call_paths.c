@@ -179,6 +179,11 @@ int main(int argc, char **argv)
     use("irregular");
     for (int i = 0; i < 70000; i++)
         AT(descend(random(), 4));
+    for (int i = 0; i < 2 * 40000; i++) {
+        if (i % 40000 == 0)
+            use(i ? "third" : "second");
+        AT(descend(random(), 2));
+    }
     use("unloaded");
     AT(through_library(argv[1], 0));
     use("loaded");
