@@ -35,8 +35,12 @@ static struct diagnosed_snapshot *diagnose_target(const struct cli_args *args, s
         struct snapshot *snapshot = target_load(args, &options, error);
         return snapshot ? diagnosed_snapshot_new(snapshot) : NULL;
     }
-    SCOPED(live_job) *live_job = target_open(args, error);
-    return live_job ? inspect_job(live_job, options, error) : NULL;
+    struct live_job *live_job = target_open(args, error);
+    if (!live_job)
+        return NULL;
+    struct diagnosed_snapshot *result = inspect_job(live_job, options, error);
+    live_job_free_before_exit(live_job);
+    return result;
 }
 
 /* The names of source files come from the binaries of a job or a core file, but a snapshot's author may have

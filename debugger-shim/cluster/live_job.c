@@ -63,6 +63,15 @@ void live_job_free(struct live_job *live_job)
     g_free(live_job);
 }
 
+void live_job_free_before_exit(struct live_job *live_job)
+{
+    static struct live_job *volatile left; /* so that a leak checker finds it */
+    g_clear_pointer(&live_job->multinode, multinode_free);
+    if (left)
+        live_job_free(left);
+    left = live_job;
+}
+
 const struct job *live_job_get_job(const struct live_job *live_job)
 {
     return live_job->job;

@@ -21,6 +21,9 @@ struct live_job *live_job_new(struct job *job, const struct remote_options *remo
 void live_job_free(struct live_job *live_job);
 DEFINE_SCOPED(live_job)
 
+/* Ends the agents, and leaves the open ranks and binaries to the exit, which releases them far faster. */
+void live_job_free_before_exit(struct live_job *live_job);
+
 /* The job as it was last found. The next call may replace it. Its ranks are in the launcher's order, whereas
  * those of snapshots are in MPI's. */
 const struct job *live_job_get_job(const struct live_job *live_job);

@@ -29,10 +29,7 @@ static bool is_waiting(const struct record_thread *row, uint64_t now)
 /* The queues of a rank that a signal has stopped do not change. */
 static bool needs_stop_for_queues(const struct rank_reading *reading)
 {
-    FOR_EACH (const struct thread_sample, thread, reading->sample.threads)
-        if (thread->state != 'T')
-            return !reading->is_brief;
-    return false;
+    return !reading->is_brief && !process_sample_is_suspended(&reading->sample);
 }
 
 /* Returns the set of threads that wait in MPI, by their ids in the rank's own pid namespace. */

@@ -53,6 +53,7 @@ struct diagnosed_snapshot *inspect_until_verdict(struct inspect_plan plan, GErro
         struct collect_options options = plan.options;
         options.depth |= count == 1 && !plan.waits_are_old ? COLLECT_BASELINE : 0;
         options.depth |= connections;
+        uint64_t began_ns = g_get_monotonic_time() * 1000;
         struct snapshot *snapshot = plan.inspect(plan.data, &options, latest->snapshot, error);
         if (!snapshot) {
             diagnosed_snapshot_free(latest);
@@ -74,7 +75,9 @@ struct diagnosed_snapshot *inspect_until_verdict(struct inspect_plan plan, GErro
             if (needs_more_depth && (plan.waits_are_old || has_observed_enough(snapshot)))
                 plan.options.depth = COLLECT_ALL | (plan.options.depth & COLLECT_UNATTENDED);
         }
-        g_usleep(pause_ns / 1000);
+        /* A baseline's own time counts towards the pause: the ranks have run for most of it. */
+        uint64_t passed_ns = options.depth & COLLECT_BASELINE ? g_get_monotonic_time() * 1000 - began_ns : 0;
+        g_usleep(minus_or_zero(pause_ns, passed_ns) / 1000);
         pause_ns = MIN(2 * pause_ns, plan.longest_pause_ns);
     }
 }

@@ -150,7 +150,7 @@ static void add_attributes(const struct python *python, const GArray *entries, G
 
 /* Attributes have a limit of their own, so that they displace no plain variable. */
 static GArray *read_scalars(const struct python *python, const struct python_frame *frame,
-                            enum python_scope scope)
+                            enum python_scope scope, bool *is_unchanged_ret)
 {
     GArray *variables = g_array_new(FALSE, FALSE, sizeof(struct variable));
     g_autoptr(GArray) attributes = g_array_new(FALSE, FALSE, sizeof(struct variable));
@@ -158,6 +158,9 @@ static GArray *read_scalars(const struct python *python, const struct python_fra
     g_autoptr(GArray) entries = python_frame_entries(python, frame, scope);
     add_scalars(python, entries, NULL, variables);
     add_attributes(python, entries, attributes);
+    if (is_unchanged_ret)
+        *is_unchanged_ret =
+            variables->len + attributes->len > 0 && memory_cache_is_current(process_memory(python->process));
     memory_set_caching(process_memory(python->process), false);
     keep_most_telling(variables);
     keep_most_telling(attributes);
@@ -177,9 +180,12 @@ static struct variable variable_in(const struct python *python, const struct pyt
 void python_frame_scalars(struct python *python, const struct python_stack *stack,
                           const struct python_frame *frame, enum python_scope scope, GArray *variables)
 {
-    g_autoptr(GArray) first = read_scalars(python, frame, scope);
-    g_autoptr(GArray) second = first->len > 0 ? read_scalars(python, frame, scope) : NULL;
-    if (!second || (scope == PYTHON_LOCALS && !is_still_there(python, stack, frame)))
+    bool is_unchanged;
+    g_autoptr(GArray) first = read_scalars(python, frame, scope, &is_unchanged);
+    if (first->len == 0)
+        return;
+    g_autoptr(GArray) second = is_unchanged ? g_array_ref(first) : read_scalars(python, frame, scope, NULL);
+    if (scope == PYTHON_LOCALS && !is_still_there(python, stack, frame))
         return;
     struct variable place = variable_in(python, stack, frame, scope);
     /* Of two variables with one name, the first hides the other. */

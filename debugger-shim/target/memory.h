@@ -24,3 +24,7 @@ size_t memory_read_scattered(const struct memory *memory, const struct iovec *pi
 /* The page cache makes many small reads cheap, but is valid only while the process does not run. Only one
  * process is cached at a time. */
 void memory_set_caching(struct memory *memory, bool caching);
+
+/* Whether all that was read since caching began still has the same contents, as one system call shows. False
+ * also if too much was read to tell. Call it once, before caching ends. */
+bool memory_cache_is_current(const struct memory *memory);

@@ -42,6 +42,14 @@ bool process_sample_has_stopped_thread(const struct process_sample *sample)
     return false;
 }
 
+bool process_sample_is_suspended(const struct process_sample *sample)
+{
+    FOR_EACH (const struct thread_sample, thread, sample->threads)
+        if (thread->state != 'T')
+            return false;
+    return sample->threads->len > 0;
+}
+
 void process_sample_copy_deep_stacks(const struct process_sample *sample)
 {
     memory_set_caching(process_memory(sample->process), true);

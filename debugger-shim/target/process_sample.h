@@ -38,6 +38,9 @@ bool process_sample_add_new_threads(struct process_sample *sample);
 
 bool process_sample_has_stopped_thread(const struct process_sample *sample);
 
+/* Whether a signal such as SIGSTOP had stopped all of its threads when they were read. */
+bool process_sample_is_suspended(const struct process_sample *sample);
+
 /* Copies what unwinding needs from those stacks of stopped threads that were too deep to copy in full. */
 void process_sample_copy_deep_stacks(const struct process_sample *sample);
 

@@ -86,6 +86,8 @@ struct thread_stop *thread_stop_new(struct process_sample *const *samples, size_
 /* Sleeping threads are read again just before the stop, so that they have less time in which to wake. */
 static void reread_woken_threads(struct process_sample *sample)
 {
+    if (process_sample_is_suspended(sample))
+        return;
     process_sample_add_new_threads(sample);
     FOR_EACH (struct thread_sample, thread, sample->threads)
         if (!thread->wants_stop && !thread_is_still_asleep(thread))

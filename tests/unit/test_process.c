@@ -77,11 +77,30 @@ START_TEST(reading_ahead_stops_at_a_hole_and_goes_on_past_it)
 }
 END_TEST
 
+START_TEST(the_cache_is_current_only_while_all_that_was_read_is_unchanged)
+{
+    enum { PAGES = 300 };
+    char *bytes = mmap(NULL, PAGES * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (int distance = 1; distance < PAGES; distance++) {
+        for (int change = 0; change < 2; change++) {
+            memory_set_caching(process_memory(self), true);
+            process_read_word(self, (uintptr_t)bytes);
+            process_read_word(self, (uintptr_t)bytes + distance * 4096);
+            bytes[0] ^= change;
+            /* At some distances the second page takes the place of the first, and then it cannot tell. */
+            bool is_current = memory_cache_is_current(process_memory(self));
+            ck_assert(change ? !is_current : is_current || distance > 100);
+        }
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, open_self, close_self);
     tcase_add_test(tests, symbols_are_where_the_loader_has_them);
     tcase_add_test(tests, a_function_has_the_name_that_a_programmer_writes);
     tcase_add_test(tests, names_are_the_same_after_many_lookups);
+    tcase_add_test(tests, the_cache_is_current_only_while_all_that_was_read_is_unchanged);
     tcase_add_test(tests, reading_ahead_stops_at_a_hole_and_goes_on_past_it);
 }
