@@ -12,6 +12,7 @@ libmpiwhy_a_SOURCES += \
 	common/node.h \
 	common/rank_id.h \
 	common/process_start.c common/process_start.h \
+	common/process_name.c common/process_name.h \
 	common/procfs.c common/procfs.h \
 	common/python_layout.c common/python_layout.h \
 	common/python_lines.c common/python_lines.h \

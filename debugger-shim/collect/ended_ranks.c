@@ -1,6 +1,7 @@
 #include "collect/ended_ranks.h"
 
 #include "collect/read_rank.h"
+#include "common/process_name.h"
 #include "common/procfs.h"
 #include "mpir/launchers/leftovers.h"
 #include "mpir/launchers/rank_search.h"
@@ -30,26 +31,15 @@ static char *describe_fds(const GArray *fds)
     return g_strdup_printf("%s %s", fds->len > 1 ? "descriptors" : "descriptor", numbers->str);
 }
 
-/* Arguments may hold passwords, and people share reports. So only the name of a script is kept. */
-static char *short_command(struct proc *proc)
-{
-    g_auto(GStrv) words = proc_arguments(proc);
-    g_autofree char *program =
-        g_path_get_basename(words[0] && !strchr(words[0], ' ') ? words[0] : proc->name);
-    bool has_script = words[0] && words[1] &&
-                      g_regex_match_simple("^[\\w./-]+\\.(py|sh|pl|jl|R)$", words[1], G_REGEX_RAW, 0);
-    g_autofree char *script = has_script ? g_path_get_basename(words[1]) : NULL;
-    return g_strjoin(" ", program, script, NULL);
-}
-
 static GVariant *read_leftovers(struct job_root root, const GPtrArray *daemons)
 {
     GVariantBuilder list = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(iiibayay)"));
     g_autoptr(GArray) leftovers = leftovers_find(root, daemons);
     FOR_EACH (const struct leftover_process, leftover, leftovers) {
-        g_autofree char *command = short_command(leftover->proc), *holds = describe_fds(leftover->fds);
+        g_autofree char *holds = describe_fds(leftover->fds);
         g_variant_builder_add(&list, "(iiib^ay^ay)", leftover->proc->pid, leftover->rank,
-                              leftover->world_size, !leftover->proc->has_execed, command, holds);
+                              leftover->world_size, !leftover->proc->has_execed,
+                              process_name_of(leftover->proc->live_tid) ?: "unknown", holds);
     }
     return g_variant_builder_end(&list);
 }

@@ -1,34 +1,12 @@
-/* Reads a wait for a child process, and names processes. */
+/* Reads a wait for a child process. */
 #include "collect/resources/readers.h"
 
-#include <fnmatch.h>
+#include "common/process_name.h"
+
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-enum { MAX_GENERATIONS = 32, MAX_COMMAND_BYTES = 64 };
-
-static char *last_part(const char *path)
-{
-    g_autofree char *word = g_strndup(path, strcspn(path, " "));
-    g_autofree char *name = g_path_get_basename(word);
-    return g_strndup(name, MAX_COMMAND_BYTES);
-}
-
-/* Arguments may hold passwords, so only an interpreter's script is kept. Reading them takes a lock that a
- * process in an uninterruptible sleep may hold. */
-static const char *command_of(pid_t pid)
-{
-    struct procfs_stat stat = procfs_stat(pid);
-    g_auto(GStrv) words = stat.state == 'D' ? NULL : procfs_read_strings(pid, "cmdline");
-    if (!words || !words[0] || !*words[0])
-        return *stat.name ? g_intern_string(stat.name) : NULL;
-    g_autofree char *program = last_part(words[0]);
-    if (!words[1] || *words[1] == '-' ||
-        fnmatch("@(?(ba|da|z|k|c|tc)sh|python*([0-9.])|perl|ruby|julia|Rscript)", program, FNM_EXTMATCH) != 0)
-        return g_intern_string(program);
-    g_autofree char *script = last_part(words[1]), *both = g_strjoin(" ", program, script, NULL);
-    return g_intern_string(both);
-}
+enum { MAX_GENERATIONS = 32 };
 
 static bool descends_from(pid_t pid, pid_t ancestor)
 {
@@ -46,7 +24,7 @@ void children_set_holder(const struct outside_thread *outside, pid_t pid, struct
     struct procfs_stat stat = procfs_stat(pid);
     resource->holder_is_child = descends_from(pid, outside->rank->id.pid);
     bool is_copy = stat.parent == outside->rank->id.pid && !stat.has_execed;
-    resource->holder_command = is_copy ? NULL : command_of(pid);
+    resource->holder_command = is_copy ? NULL : process_name_of(pid);
 }
 
 /* Returns the one child for which the process itself waits, or 0. */
@@ -114,11 +92,11 @@ bool children_read(const struct outside_thread *outside, struct resource *ret)
     if (!child)
         return true;
     /* system() and popen() put a shell in between. */
-    if (g_strcmp0(command_of(child), "sh") == 0)
+    if (g_strcmp0(process_name_of(child), "sh") == 0)
         child = awaited_child(outside->index, child) ?: child;
     children_set_holder(outside, child, ret);
     pid_t innermost = innermost_child(outside->index, child);
-    ret->name = innermost != child ? command_of(innermost) : NULL;
+    ret->name = innermost != child ? process_name_of(innermost) : NULL;
     if (ret->others == 0)
         children_read_wait(outside, NULL, ret);
     return true;

@@ -63,10 +63,10 @@ def test_a_lost_message_is_not_taken_for_a_cycle_of_receives(build, start, tmp_p
     subprocess.run(["nsenter", "--net", "--target", str(job.pid), *"tc qdisc add dev lo root pfifo limit 0".split()],
                    check=True)
     (tmp_path / "go").touch()
+    # The launcher's own connections may be caught by the outage too.
     report = await_environment(job, "connections")
     assert causes(report) == [("inside-mpi", [0, 1])]
-    assert [(found["rank"], found["state"]) for found in report["environment"]["connections"]] == [
-        (0, "unacknowledged")]
+    assert {found["state"] for found in report["environment"]["connections"]} == {"unacknowledged"}
 
 
 def test_a_full_window_is_no_fault_of_the_network(build, start, tmp_path):
