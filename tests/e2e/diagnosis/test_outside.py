@@ -115,7 +115,7 @@ def test_waits_in_c(build, start, tmp_path):
     assert "which the interrupted code holds" in finding["message"]
     assert SECRET not in (tmp_path / "saved").read_text()
     assert len(mpiwhy(tmp_path / "saved").stdout.splitlines()) <= 40
-    lines = {name: {row["line"] for row in rows_of(finding, rank)} for rank, name in enumerate(C_CASES)}
+    lines = {name: {row.get("line") for row in rows_of(finding, rank)} for rank, name in enumerate(C_CASES)}
     assert line_of(WAITS_C, "the holder") in lines["mutex-held"]
     assert line_of(WAITS_C, "the slow thread") in lines["omp-slow"] and len(lines["omp-slow"]) == 2
 
