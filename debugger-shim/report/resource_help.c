@@ -133,3 +133,24 @@ const char *fmt_resource_help(struct formatter *fmt, const struct outside_wait *
     return fmt_printf(fmt, "it may only be slow, so run mpiwhy again later; if it stays there, %s",
                       what_to_look_for(resource_has(wait->resource, IS_LOCK) ? wait->resource : last));
 }
+
+const char *fmt_help_if_locked_out(struct formatter *fmt, const struct finding *finding, const char *help)
+{
+    if (finding->proven || finding->cause == CAUSE_MAIN_THREAD_OUTSIDE)
+        return help;
+    FOR_EACH_RANK (i, finding->culprits) {
+        const struct rank *rank = snapshot_rank(fmt->state->snapshot, i);
+        FOR_EACH (const struct resource, resource, rank->resources) {
+            struct outside_wait wait = outside_wait_of_thread(
+                fmt->state, (struct rank_thread){ i, rank_thread(rank, resource->tid) });
+            if (wait.outlook == OUTLOOK_HOLDER_IN_MPI && wait.last.rank == i &&
+                resource_has(wait.last_resource, IS_LOCK))
+                return fmt_printf(
+                    fmt,
+                    "if the thread that waits for a lock should make the missing call, let rank %d release "
+                    "that lock before its %s. Otherwise, %s",
+                    i, fmt_call(rank_state_find_wait(&fmt->state->ranks[i], wait.last.thread->tid)), help);
+        }
+    }
+    return help;
+}

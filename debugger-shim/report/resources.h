@@ -13,5 +13,8 @@ const char *fmt_resource(struct formatter *fmt, const struct outside_wait *wait,
 /* Says what to do about the wait, which need not have a resource. */
 const char *fmt_resource_help(struct formatter *fmt, const struct outside_wait *wait);
 
+/* Returns other help for a hang in MPI if a culprit holds a lock there that another of its threads needs. */
+const char *fmt_help_if_locked_out(struct formatter *fmt, const struct finding *finding, const char *help);
+
 /* Returns an object for each thing that a thread of these ranks waits for. */
 json_t *resources_json(const struct wait_state *state, const rankset *ranks);
