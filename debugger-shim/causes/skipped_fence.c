@@ -87,14 +87,14 @@ static void cite_calls(const struct wait_state *state, struct finding *finding,
             if (collective_path(state, rank, id, skipped) == path)
                 rankset_add(cited->ranks, rank);
     }
-    const struct record_step *free = fences_of(state, behind, id).free;
+    const struct record_step *free = index_step(state->index, behind, id, counts->fewest + 1);
     g_autofree char *made = format_count((int64_t)counts->fewest, "fence");
     struct cited_call *cited =
         finding_cite(finding, free->site, g_strdup_printf("%s after %s", free->call, made));
     cited->path = collective_path(state, behind, id, free->number);
     FOR_EACH_RANK (rank, counts->behind) {
         const struct record_step *own = fences_of(state, rank, id).free;
-        if (own->number == free->number && own->site == free->site &&
+        if (own && own->number == free->number && own->site == free->site &&
             collective_path(state, rank, id, own->number) == cited->path)
             rankset_add(cited->ranks, rank);
     }

@@ -239,12 +239,14 @@ struct count_mismatch *counts_compare(struct wait_state *state, const struct dep
     struct count_mismatch *found = g_new(struct count_mismatch, 1);
     *found = (struct count_mismatch){ seq, own->call, rankset_new(), .common_rank = RECORD_NONE };
     bool is_inter = dep->context->remote_size > 0;
-    g_autofree struct member *members = g_new0(struct member, (size_t)period * (1 + is_inter));
+    struct member *members = g_new0(struct member, (size_t)period * (1 + is_inter));
     struct comparison comparison = {
         dep->collective, is_inter, period, { members, is_inter ? members + period : members }, .found = found
     };
     find_members(state, dep, &comparison);
-    if (!compare_members(&comparison)) {
+    bool disagree = compare_members(&comparison);
+    g_free(members);
+    if (!disagree) {
         count_mismatch_free(found);
         return NULL;
     }

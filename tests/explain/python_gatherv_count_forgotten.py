@@ -4,7 +4,8 @@
 # verdict: stalled
 # cause: collective-mismatch
 # culprits: 0 2
-# says: 36 collectives before the hang, rank 0 expected 4 MPI_DOUBLE \(32 bytes\) from rank 2, but rank 2 sent it nothing
+# says: 36 collectives before the hang
+# says: rank 0 expected 4 MPI_DOUBLE \(32 bytes\) from rank 2, but rank 2 sent it nothing
 # needs: recorder
 # only: openmpi
 from array import array

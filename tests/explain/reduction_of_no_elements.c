@@ -2,7 +2,8 @@
  * ranks: 3
  * cause: collective-mismatch
  * culprits: 1
- * says: MPI_Allreduce with MPI_MAX on no data, but ranks 0,2 called MPI_Allreduce with MPI_SUM on 3 MPI_DOUBLE \(24 bytes\)
+ * says: rank 1 called MPI_Allreduce with MPI_MAX on no data
+ * says: but ranks 0,2 called MPI_Allreduce with MPI_SUM on 3 MPI_DOUBLE \(24 bytes\)
  * needs: recorder
  */
 #include <mpi.h>

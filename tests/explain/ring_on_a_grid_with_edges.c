@@ -19,8 +19,9 @@ int main(int argc, char **argv)
     MPI_Comm_rank(ring, &rank);
     MPI_Cart_shift(ring, 0, 1, &left, &right);
     left = (rank + size - 1) % size;
+    MPI_Status status;
     for (int step = 0; step < 10; step++)
-        MPI_Sendrecv(&out, 1, MPI_INT, right, 0, &in, 1, MPI_INT, left, 0, ring, MPI_STATUS_IGNORE); /* NAMED */
+        MPI_Sendrecv(&out, 1, MPI_INT, right, 0, &in, 1, MPI_INT, left, 0, ring, &status); /* NAMED */
     MPI_Finalize();
     return 0;
 }
