@@ -16,6 +16,7 @@ static void proc_free(void *data)
     struct proc *proc = data;
     g_free(proc->executable);
     g_free(proc->name);
+    g_free(proc->command_line);
     g_strfreev(proc->environment);
     g_clear_pointer(&proc->children, g_ptr_array_unref);
     g_free(proc);
@@ -241,11 +242,18 @@ GStrv proc_arguments(struct proc *proc)
     return procfs_read_strings(proc->live_tid, "cmdline");
 }
 
+/* Every child of a launcher is matched several times, with one of a few patterns. */
 char *proc_match(struct proc *proc, const char *pattern)
 {
-    g_auto(GStrv) arguments = proc_arguments(proc);
-    g_autofree char *line = g_strjoinv(" ", arguments);
-    g_auto(GStrv) parts = g_regex_split_simple(pattern, line, G_REGEX_RAW, 0);
+    static GHashTable *compiled;
+    compiled = compiled ?: g_hash_table_new(g_str_hash, g_str_equal);
+    if (!g_hash_table_contains(compiled, pattern))
+        g_hash_table_insert(compiled, g_strdup(pattern), g_regex_new(pattern, G_REGEX_RAW, 0, NULL));
+    if (!proc->command_line) {
+        g_auto(GStrv) arguments = proc_arguments(proc);
+        proc->command_line = g_strjoinv(" ", arguments);
+    }
+    g_auto(GStrv) parts = g_regex_split(g_hash_table_lookup(compiled, pattern), proc->command_line, 0);
     return g_strv_length(parts) > 1 ? g_strdup(parts[1]) : NULL;
 }
 

@@ -30,6 +30,7 @@ struct proc {
     char *name; /* of the executable, without its directory */
 
     GStrv environment;
+    char *command_line; /* NULL until proc_match() needs it */
     GPtrArray *children;
 };
 
