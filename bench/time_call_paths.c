@@ -14,7 +14,7 @@
 
 enum { SITES = 16, TURNS = 100, BLOCKS = 1001 };
 
-#define FRAME __attribute__((noipa)) static
+#define FRAME __attribute__((noinline)) static
 #define NO_TAIL_CALL() __asm__ volatile("")
 #define FOUR_TIMES(statement) statement statement statement statement
 

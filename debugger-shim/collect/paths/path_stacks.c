@@ -38,7 +38,7 @@ struct path_stacks *path_stacks_new(const struct path_source *source, const stru
 {
     if (paths->node_count > PATH_MAX_NODES || paths->text_bytes > PATH_TEXT_BYTES)
         return NULL;
-    SCOPED(path_stacks) *stacks = g_new(struct path_stacks, 1);
+    struct path_stacks *stacks = g_new(struct path_stacks, 1);
     *stacks = (struct path_stacks){ source,
                                     symbolizer,
                                     snapshot,
@@ -47,10 +47,11 @@ struct path_stacks *path_stacks_new(const struct path_source *source, const stru
                                     g_new(struct path_node, paths->node_count + 1),
                                     g_malloc0(paths->text_bytes + 1),
                                     g_new0(struct resolved_path, paths->node_count) };
-    return path_source_read(source, paths->nodes, stacks->nodes, paths->node_count * sizeof *stacks->nodes) &&
-                   path_source_read(source, paths->texts, stacks->texts, paths->text_bytes)
-               ? g_steal_pointer(&stacks)
-               : NULL;
+    if (path_source_read(source, paths->nodes, stacks->nodes, paths->node_count * sizeof *stacks->nodes) &&
+        path_source_read(source, paths->texts, stacks->texts, paths->text_bytes))
+        return stacks;
+    path_stacks_free(stacks);
+    return NULL;
 }
 
 void path_stacks_free(struct path_stacks *stacks)
@@ -181,7 +182,7 @@ static const struct stack *symbolize_steps(const struct path_stacks *stacks, con
     }
     g_autoptr(GArray) python_frames = g_array_new(FALSE, FALSE, sizeof(struct python_frame));
     size_t end = python ? place_python_frames(python, &native, steps, python_frames) : unwound->len;
-    bool is_interpreted = python_frames->len > 0 || end < unwound->len;
+    bool is_interpreted = python && (python_frames->len > 0 || end < unwound->len);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     g_ptr_array_add(
         frames, (void *)snapshot_location(stacks->snapshot, g_array_index(steps, struct path_step, 0).site));

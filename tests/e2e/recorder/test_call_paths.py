@@ -39,8 +39,8 @@ def ranks_of(path):
 
 def each_call(segments, describe):
     """What `describe` makes of each call's path, or None for one that is forgotten or unknown."""
-    return [path for calls, pattern in segments
-            for path in itertools.islice(itertools.cycle([path and describe(path) for path in pattern] or [None]), calls)]
+    described = [(calls, [path and describe(path) for path in pattern] or [None]) for calls, pattern in segments]
+    return [path for calls, pattern in described for path in itertools.islice(itertools.cycle(pattern), calls)]
 
 
 def call_and_lines(path):

@@ -1,7 +1,6 @@
 /* Makes collectives by many paths, and writes each one's true path to the file `truth.RANK`: the
  * communicator's name, the call, and the lines from the innermost. Then rank 0 sleeps, and the others exit.
  */
-#define _GNU_SOURCE
 #include <alloca.h>
 #include <dlfcn.h>
 #include <mpi.h>
@@ -12,7 +11,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define FRAME __attribute__((noipa)) static void
+#define FRAME __attribute__((noinline)) static void
 #define AT(call) (lines[depth++] = __LINE__, (void)(call), depth--)
 
 static __thread int lines[64], depth;
