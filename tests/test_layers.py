@@ -8,7 +8,8 @@ from harness import SOURCE
 # Lowest first. Each part is a regular expression for paths, and a file belongs to the longest match.
 LAYERS = [
     [r"mqd/((counts|count_sums|record|journal|mqsx?)\.h|sources\.def)", r"mpir/\w+_protocol\.",
-     r"mpir/recorder/(calls\.def|traits\.h)", r"common/library_names\.h", r"debugger-shim/causes/causes\.def"],
+     r"mpir/recorder/(calls\.def|traits\.h)", r"common/(library_names\.h|python_(layout|lines)\.)",
+     r"debugger-shim/causes/causes\.def"],
     ["common/", "mqd/", "mpir/recorder/"],
     ["mpir/launchers/", "debugger-shim/target/", "debugger-shim/learn/learner/"],
     ["mpir/starter/", "debugger-shim/learn/", "debugger-shim/snapshot/"],
