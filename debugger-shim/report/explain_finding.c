@@ -2,6 +2,7 @@
 #include "diagnose/first_error.h"
 #include "report/first_error.h"
 #include "report/library_help.h"
+#include "report/resources.h"
 
 static const struct stack *exiting_python(const struct formatter *fmt, int rank)
 {
@@ -53,6 +54,7 @@ struct explanation explain_finding(struct formatter *fmt, const struct finding *
             ? explain_python_exit(fmt, finding, exiting_python(fmt, rankset_first(finding->culprits)))
             : cause_specs[finding->cause].explain(fmt, finding);
     explanation = library_help_explain(fmt, finding, explanation);
+    explanation.help = fmt_help_if_locked_out(fmt, finding, explanation.help);
     explanation.help = first_error_add_unsure(fmt, finding, explanation.help);
     return explanation;
 }

@@ -163,7 +163,8 @@ static void read_threads(const struct rank_reading *reading, struct node_index *
         return;
     const struct thread *threads = (const struct thread *)rank->threads->data;
     const struct thread_sample *samples = (const struct thread_sample *)reading->sample.threads->data;
-    g_autofree struct sleep *sleeps = g_new0(struct sleep, rank->threads->len);
+    g_autoptr(GArray) by_thread = g_array_new(FALSE, TRUE, sizeof(struct sleep));
+    struct sleep *sleeps = (struct sleep *)g_array_set_size(by_thread, rank->threads->len)->data;
     for (guint i = 0; i < rank->threads->len; i++)
         if (threads[i].stack && !stack_is_in_mpi(threads[i].stack))
             sleeps[i] = is_core ? sleep_in_core(reading->process, &samples[i], threads[i].stack)

@@ -26,7 +26,9 @@ def has(actual, expected):
     """A string is a pattern, and a dict may leave keys out."""
     if isinstance(expected, dict):
         return isinstance(actual, dict) and all(has(actual.get(key), value) for key, value in expected.items())
-    return isinstance(actual, str) and re.fullmatch(expected, actual) if isinstance(expected, str) else actual == expected
+    if isinstance(expected, str):
+        return isinstance(actual, str) and re.fullmatch(expected, actual)
+    return actual == expected
 
 
 def unmet(report, cases):
@@ -157,9 +159,15 @@ def test_the_holder_of_a_python_rlock(python, start, tmp_path):
     wait_until(is_named, "the lock and its holder")
 
 
+def test_a_lock_that_is_held_during_a_receive_leads_the_help(build, start):
+    job = start([*OPENMPI.launcher(2), build(OPENMPI, harness.SOURCE / "tests/hangs/thread_mutex_held_in_recv.c")])
+    wait_until(lambda: "let rank 0 release that lock before its MPI_Recv" in mpiwhy(job.pid).stdout, "the help")
+
+
 def test_cores_show_the_waits_among_threads(build, start, tmp_path):
     cases = {"barrier": None, "mutex-cycle": C_CASES["mutex-cycle"]}
-    job = start([*OPENMPI.launcher(2), build(OPENMPI, WAITS_C, "-fopenmp", "-w"), *cases], env={"MALLOC_ARENA_MAX": "1"})
+    job = start([*OPENMPI.launcher(2), build(OPENMPI, WAITS_C, "-fopenmp", "-w"), *cases],
+                env={"MALLOC_ARENA_MAX": "1"})
     await_cases(job, cases, tmp_path / "saved")
     cores = by_gcore(job, tmp_path)
     report = mpiwhy_json(*cores)
