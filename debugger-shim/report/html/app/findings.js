@@ -40,7 +40,8 @@ function findingCard(finding, index) {
 
 function runningCard() {
     return make("article", "finding card", ...evidenceRows(job.positions), job.findings.length === 0 && valueList(),
-        job.runningHelp && make("p", "help", make("b", "", "help:"), make("span", "text", ...withCommands(job.runningHelp))));
+        job.runningHelp &&
+            make("p", "help", make("b", "", "help:"), make("span", "text", ...withCommands(job.runningHelp))));
 }
 
 function showFindings() {
