@@ -163,7 +163,8 @@ def test_a_missing_recorder_is_reported_once_and_before_any_stall(how, build, st
 
 
 def test_kill_ends_a_stall_after_a_collective_has_failed(hang, start, tmp_path):
-    job = start(watched(hang("../explain/collective_returns_error", OPENMPI), "--kill", "--timeout", TIMEOUT_S), recorded=False)
+    command = hang("../explain/collective_returns_error", OPENMPI)
+    job = start(watched(command, "--kill", "--timeout", TIMEOUT_S), recorded=False)
     assert job.wait() == 124
     assert kinds_in(tmp_path) == ["start", "stalled", "end"]
 

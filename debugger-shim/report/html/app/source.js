@@ -53,8 +53,8 @@ function excerptAround(location) {
  * @param {number} location
  */
 function sourceLink(location, text = locationText(location)) {
-    const { file } = job.locations[location] || {};
-    if (file === undefined || job.files[file].unreadReason) {
+    const { file, line } = job.locations[location] || {};
+    if (file === undefined || !line || job.files[file].unreadReason) {
         return text && make("span", "soft", text);
     }
     /** @type {?HTMLElement} */
