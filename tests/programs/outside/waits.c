@@ -1,6 +1,8 @@
 /* Rank i waits outside MPI in the way that argument i + 1 names. With "barrier" it waits for the others, and
  * with "holder" it does so while it has the locks that they want. Run it in an empty directory. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <malloc.h>
@@ -60,7 +62,8 @@ static int listen_on_loopback(struct sockaddr_in *address)
 {
     int server = socket(AF_INET, SOCK_STREAM, 0);
     *address = (struct sockaddr_in){ AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-    bind(server, (struct sockaddr *)address, sizeof *address);
+    if (bind(server, (struct sockaddr *)address, sizeof *address) != 0)
+        abort();
     getsockname(server, (struct sockaddr *)address, &(socklen_t){ sizeof *address });
     listen(server, 1);
     return server;
@@ -72,7 +75,8 @@ static int connect_to_child(int server, const void *address, socklen_t size)
     if (fork() == 0)
         _exit((int)read(accept(server, NULL, NULL), &byte, 1));
     int client = socket(((const struct sockaddr *)address)->sa_family, SOCK_STREAM, 0);
-    connect(client, address, size);
+    if (connect(client, address, size) != 0)
+        abort();
     return client;
 }
 
@@ -108,7 +112,8 @@ static void wait_for_descriptor(const char *how)
         epoll_wait(poller, &event, 1, -1);
     } else if (!strcmp(how, "unix")) {
         int server = socket(AF_UNIX, SOCK_STREAM, 0);
-        bind(server, (struct sockaddr *)&path, sizeof path);
+        if (bind(server, (struct sockaddr *)&path, sizeof path) != 0)
+            abort();
         listen(server, 1);
         recv(connect_to_child(server, &path, sizeof path), &byte, 1, 0);
     }
@@ -176,11 +181,13 @@ static void wait_in_openmp(const char *how)
     }
 }
 
+/* NOLINTBEGIN(bugprone-signal-handler): this is the mistake. */
 static void allocate(int number)
 {
     void *volatile text = malloc(5000 + number);
     free(text);
 }
+/* NOLINTEND(bugprone-signal-handler) */
 
 /* malloc_stats() prints while it has malloc's lock, and the broken pipe then raises the signal. */
 static void wait_in_handler(void)
