@@ -95,7 +95,7 @@ def private():
     try:
         b"secret\xff".decode() if world.rank else world.recv(source=1)
     except UnicodeDecodeError:
-        threading.Event().wait()
+        threading.Event().wait(1000)
 
 
 def leave():
