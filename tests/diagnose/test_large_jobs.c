@@ -98,7 +98,7 @@ START_TEST(the_report_fits_on_a_screen)
 END_TEST
 
 static const struct {
-    uint32_t call_count;
+    uint64_t call_count;
     uint64_t stays, ratio;
     bool is_told;
 } loops[] = { { 8, 3, 100, true }, { 9, 19, 5000, false }, { 9, 50, 999, false }, { 9, 20, 1000, true } };
