@@ -191,12 +191,33 @@ static const char *fmt_likewise(struct formatter *fmt, const struct finding *fin
                : "";
 }
 
+/* In an exchange with a tag for each field or step, the sender receives with the message's tag too. Such a
+ * message may be a right one, which follows one that was left out. */
+static bool sender_receives_tag(const struct wait_state *state, const struct envelope *message)
+{
+    FOR_EACH_DEP (dep, &state->ranks[message->from])
+        if (dep->kind == DEP_RECEIVE && dep->tag == message->tag)
+            return true;
+    FOR_EACH (const struct record_past_call, past,
+              snapshot_rank(state->snapshot, message->from)->queues.record[RECORD_PAST_CALLS])
+        if (past->kind == OPERATION_RECEIVE && past->tag == message->tag)
+            return true;
+    return false;
+}
+
 struct explanation explain_tag_mismatch(struct formatter *fmt, const struct finding *finding)
 {
+    const char *help = "the send and the receive differ only in their tag; give both the same one";
+    if (sender_receives_tag(fmt->state, finding->message))
+        help = fmt_printf(
+            fmt,
+            "if that send is meant for this receive, give both the same tag; if it belongs to another "
+            "exchange, look for a send with tag %d that rank %d skipped, or makes too late",
+            finding->dep->tag, finding->message->from);
     return (struct explanation){
         fmt_printf(fmt, "%s, but rank %d sent tag %d%s", fmt_receive_clause(fmt, finding->dep),
                    finding->message->from, finding->message->tag, fmt_likewise(fmt, finding)),
-        "the send and the receive differ only in their tag; give both the same one",
+        help,
     };
 }
 

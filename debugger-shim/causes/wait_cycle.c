@@ -1,6 +1,7 @@
 /* Ranks wait for each other, and no more exact cause fits. */
 #include "diagnose/cause_search.h"
 #include "report/format_waits.h"
+#include "snapshot/call_kinds.h"
 
 void find_wait_cycle(struct cause_search *search)
 {
@@ -12,6 +13,19 @@ void find_wait_cycle(struct cause_search *search)
             }
         }
     }
+}
+
+/* A rank in MPI_Wait or MPI_Sendrecv may have started both halves of its exchange already. */
+static bool waits_in_one_half(const struct wait_state *state, const rankset *cycle)
+{
+    FOR_EACH_RANK (rank, cycle) {
+        FOR_EACH (const struct wait, wait, state->ranks[rank].waits) {
+            enum call_kind kind = call_kind_of(wait->call);
+            if (kind != CALL_SEND && kind != CALL_RECEIVE && kind != CALL_PROBE)
+                return false;
+        }
+    }
+    return true;
 }
 
 static const char *cycle_help(const struct wait_state *state, const rankset *cycle)
@@ -30,10 +44,17 @@ static const char *cycle_help(const struct wait_state *state, const rankset *cyc
         return "they are in different collectives; every member must start each one, and all in the same "
                "order";
     if (kinds == 1U << DEP_SEND)
-        return "a send may wait until it is received, and a large one does; post an MPI_Irecv first, or use "
-               "MPI_Sendrecv";
+        return waits_in_one_half(state, cycle)
+                   ? "a send may wait until it is received, and a large one does; post an MPI_Irecv first, "
+                     "or use MPI_Sendrecv"
+                   : "each waits for a send that the next has not received; look for a receive that one of "
+                     "them skipped, or posts only after this wait";
     if (kinds == 1U << DEP_RECEIVE)
-        return "each receives before it sends; let one of them send first, or use MPI_Sendrecv";
+        return waits_in_one_half(state, cycle)
+                   ? "each receives before it sends; let one of them send first, or use MPI_Sendrecv. If "
+                     "they do take turns, one of them skipped a send"
+                   : "each waits for a message that the next has not sent; look for a send that one of them "
+                     "skipped, or starts only after this wait";
     if (kinds == 1U << DEP_COLLECTIVE)
         return "they are in collectives on different communicators; all ranks must make such calls in the "
                "same order";

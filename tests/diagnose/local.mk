@@ -52,3 +52,7 @@ tests_diagnose_test_graph_classes_SOURCES = $(FAKE_JOB) tests/diagnose/test_grap
 tests_diagnose_draw_large_job_LDADD = $(SHIM_LIBS)
 tests_diagnose_draw_large_job_SOURCES = $(HALO_JOB) tests/diagnose/draw_large_job.c
 endif
+
+check_PROGRAMS += tests/diagnose/test_skipped_sends
+tests_diagnose_test_skipped_sends_LDADD = $(UNIT_LIBS)
+tests_diagnose_test_skipped_sends_SOURCES = $(FAKE_JOB) tests/diagnose/test_skipped_sends.c
