@@ -68,6 +68,13 @@ static size_t find_caller(const struct stack *stack, const struct location *loca
     return stack->depth;
 }
 
+/* gfortran calls the main program from a main() of its own, whose line has nothing to do with the call. */
+static bool is_users_line(const struct location *frame)
+{
+    return location_is_user_code(frame) &&
+           !(g_strcmp0(frame->function, "main") == 0 && frame->file && source_is_fortran(frame->file));
+}
+
 static struct call_path *path_new(const struct stack *stack, const struct location *location)
 {
     size_t depth = stack ? stack->depth : 0;
@@ -76,10 +83,7 @@ static struct call_path *path_new(const struct stack *stack, const struct locati
     path->frames[0] = location;
     for (size_t i = stack ? find_caller(stack, location) : 0; i < depth; i++) {
         const struct location *frame = stack->frames[i];
-        /* gfortran calls the main program from a main() of its own, at the same file's last line. */
-        bool is_generated_main =
-            i > 0 && g_strcmp0(frame->function, "main") == 0 && frame->file && source_is_fortran(frame->file);
-        if (location_is_user_code(frame) && !is_generated_main)
+        if (is_users_line(frame))
             path->frames[path->depth++] = frame;
     }
     return path;
@@ -88,7 +92,7 @@ static struct call_path *path_new(const struct stack *stack, const struct locati
 const struct call_path *call_paths_get(struct call_paths *paths, const struct stack *stack,
                                        const struct location *location)
 {
-    if (!location_is_user_code(location))
+    if (!is_users_line(location))
         return NULL;
     struct call_path *path = hash3_get(paths->by_stack, (uintptr_t)stack, (intptr_t)location, 0);
     if (path)
