@@ -68,7 +68,9 @@ static const char *name_of_call(const struct step_side *side)
 
 static const char *fmt_call_at(struct formatter *fmt, const struct step_side *side)
 {
-    return fmt_printf(fmt, "%s at %s", name_of_call(side), fmt_take(fmt, format_line(side->line)));
+    /* Without -g, the function's name says more than the offset. */
+    char *place = side->line->file ? format_line(side->line) : format_location(side->line);
+    return fmt_printf(fmt, "%s at %s", name_of_call(side), fmt_take(fmt, place));
 }
 
 static const char *headline_of(struct formatter *fmt, const struct out_of_step *found)
@@ -100,10 +102,20 @@ static const char *what_to_look_for(const struct out_of_step *found)
     if (!out_of_step_names_call(found))
         return "look around those lines for a branch or a loop count that differs between ranks";
     if (found->is_loop_pass)
-        return "it is in a loop, so look for a count or an exit test that differs between ranks";
+        return "it is in a loop, so look for a count or an exit test that differs between ranks, or a pass "
+               "that some skip";
     if (found->fault == STEP_SKIPPED_CALL)
         return "look for an `if`, or an early return, that lets some ranks pass it by";
     return "take it out of any `if` that only some ranks enter, even if only one needs the result";
+}
+
+/* A correct program may enter one collective from two lines, and only its author knows. */
+static const char *other_reading(const struct out_of_step *found)
+{
+    if (found->is_certain || g_strcmp0(fmt_path_call(step_side_path(&found->sides[0])),
+                                       fmt_path_call(step_side_path(&found->sides[1]))) != 0)
+        return "";
+    return ". If the two lines are meant to be one collective, look instead where the ranks wait now";
 }
 
 struct explanation explain_out_of_step(struct formatter *fmt, const struct finding *finding)
@@ -114,11 +126,11 @@ struct explanation explain_out_of_step(struct formatter *fmt, const struct findi
         headline_of(fmt, found),
         fmt_printf(
             fmt,
-            "%s; %s. %s%sMPI pairs collectives only by their order, so any results since then may be wrong",
+            "%s; %s. %s%sMPI pairs collectives only by their order, so any results since then may be wrong%s",
             names_call ? fmt_printf(fmt, "%s is collective, so every rank must call it",
                                     name_of_call(&found->sides[0]))
                        : "all ranks must make the same collective calls in the same order",
             what_to_look_for(found), found->is_repeated ? "It has happened again since. " : "",
-            found->strayed ? "" : "The calls do not show which side is wrong. "),
+            found->strayed ? "" : "The calls do not show which side is wrong. ", other_reading(found)),
     };
 }

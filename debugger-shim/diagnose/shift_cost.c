@@ -1,9 +1,8 @@
 #include "diagnose/shift_cost.h"
 
 enum {
-    COST_OF_PAIR = 1, /* of calls from two lines being one collective, */
-    COST_IF_COMMON = 1, /* and more for each of them that all ranks make together at other times, */
-    COST_IF_OTHER_LIBRARY_CALL = 2, /* and more if they are, say, VecNorm and VecDot */
+    COST_OF_PAIR = 1, /* of calls from two lines being one collective */
+    COST_IF_OTHER_LIBRARY_CALL = 2, /* more if they are, say, VecNorm and VecDot */
     COST_OF_MISMATCH = COST_OF_PAIR + 2 * COST_IF_COMMON, /* of different MPI calls, at a second fault */
     COST_OF_REPEATS = 1,
     COST_IF_UNCONFIRMED = 2, /* after the shift, the sides agree in fewer calls than were inserted */
@@ -111,9 +110,12 @@ static int cost_of_hang(const struct reading *reading, const struct table_row *c
                         const size_t *columns)
 {
     uint64_t number = table_number(reading->table, reading->shift.column);
+    FOR_EACH (const struct table_row, row, reading->table->rows)
+        if (row->passed_wait_after >= number)
+            return COST_OF_SECOND_FAULT;
     for (int side = SIDE_LONGER; side <= SIDE_SHORTER; side++) {
         bool is_outlasted = columns[side] - rows[side]->cells->len > columns[!side] - rows[!side]->cells->len;
-        if (rows[side]->has_moved_on && (is_outlasted || rows[side]->passed_wait_after >= number))
+        if (rows[side]->has_moved_on && is_outlasted)
             return COST_OF_SECOND_FAULT;
     }
     return 0;
@@ -136,7 +138,7 @@ int cost_of_shift(struct reading *reading, int bound)
         return COST_IMPOSSIBLE;
     size_t columns[] = { shift->column + shift->length, shift->column, SIZE_MAX };
     int cost = cost_of_inserted(reading, rows[SIDE_LONGER]), unconfirmed = COST_IF_UNCONFIRMED,
-        with_second_fault = COST_IMPOSSIBLE;
+        with_second_fault = COST_IMPOSSIBLE, cost_of_repeats = COST_OF_REPEATS;
     size_t agreed = 0;
     while (cost <= bound && (columns[SIDE_LONGER] < rows[SIDE_LONGER]->cells->len ||
                              columns[SIDE_SHORTER] < rows[SIDE_SHORTER]->cells->len)) {
@@ -145,8 +147,10 @@ int cost_of_shift(struct reading *reading, int bound)
         reading->cells_read += reading->table->rows->len;
         if (longer != shorter && longer != UNKNOWN_CALL && shorter != UNKNOWN_CALL &&
             is_inserted_again(shift, rows[SIDE_LONGER], columns[SIDE_LONGER])) {
-            cost += shift->is_repeated ? 0 : COST_OF_REPEATS;
-            shift->is_repeated = true;
+            cost += cost_of_repeats;
+            cost_of_repeats = 0;
+            /* With nothing in between, it may be the rest of one library call. */
+            shift->is_repeated |= columns[SIDE_SHORTER] > shift->column;
             columns[SIDE_LONGER] += shift->length;
             continue;
         }

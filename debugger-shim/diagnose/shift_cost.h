@@ -7,6 +7,7 @@
 enum {
     COST_OF_FAULT = 1, /* the one that any hang has */
     COST_OF_SECOND_FAULT = 2,
+    COST_IF_COMMON = 1, /* of pairing a call that all ranks make together at other times with another */
     COST_IMPOSSIBLE = 1 << 24, /* of pairing different MPI calls */
 };
 

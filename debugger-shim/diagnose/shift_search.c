@@ -159,19 +159,43 @@ static const struct candidate *cheapest(const struct search *search)
                                                                                                     : NULL;
 }
 
+/* Whether all ranks go on to make the shorter side's call together. The table itself cannot show
+ * that if they were shifted from the start of a loop. */
+static bool is_common_once_shifted(const struct call_table *table, const struct shift *shift)
+{
+    size_t shorter = 0;
+    while (shift->sides->data[shorter] != SIDE_SHORTER)
+        shorter++;
+    uint32_t call = table_cell(table_row(table, shorter), shift->column);
+    size_t times = 0;
+    for (size_t column = shift->column; column < table->numbers->len; column++) {
+        size_t i = 0;
+        while (i < table->rows->len &&
+               table_cell(table_row(table, i),
+                          column + (shift->sides->data[i] == SIDE_LONGER ? shift->length : 0)) == call)
+            i++;
+        times += i == table->rows->len;
+    }
+    return times > 1 && !table_call(table, call)->is_common;
+}
+
 static void compare_with_others(const struct search *search, const struct candidate *best,
                                 struct shift *shift)
 {
     bool is_mismatch = shift->column == search->last_column;
-    shift->is_certain = is_mismatch || search->in_step_cost - best->cost >= CERTAIN_MARGIN;
+    /* A reading with a later shift, or with none, has to take this column's calls for one collective. */
+    int cost_if_later = COST_IF_COMMON * is_common_once_shifted(search->table, &best->shift),
+        lead = search->in_step_cost - best->cost + (is_mismatch ? 0 : cost_if_later);
+    shift->is_certain = is_mismatch || lead >= CERTAIN_MARGIN;
     int needed = is_mismatch ? 0 : shift->length > 1 ? CERTAIN_MARGIN : CLEAR_MARGIN;
-    if (search->in_step_cost - best->cost < needed)
+    if (lead < needed)
         shift->length = 0;
     FOR_EACH (const struct candidate, other, search->candidates) {
         if (other == best)
             continue;
         bool is_in_same_column = other->shift.column == shift->column;
-        int margin = other->cost - cost_of_column_of(search, best);
+        int margin = other->cost - cost_of_column_of(search, best) +
+                     (other->shift.column > shift->column ? cost_if_later : 0);
         shift->is_certain &= margin >= CLEAR_MARGIN || (is_mismatch && is_in_same_column);
         shift->is_place_unsure |= margin < CLEAR_MARGIN && !is_in_same_column;
         if (other->cost <= best->cost && is_in_same_column)

@@ -51,8 +51,9 @@ static const struct {
     { 3, "chchcmhchch", "chchchchch", STEP_EXTRA_CALL, 6, 'm', "0", BLAME_CERTAIN },
     { 3, "chchchcchch", "chchchchchch", STEP_SKIPPED_CALL, 8, 'h', "0", BLAME_CERTAIN },
     { 100000, "chchcmhchch", "chchchchch", STEP_EXTRA_CALL, 6, 'm', "0", BLAME_CERTAIN },
-    { 3, "mchch", "chch", STEP_CALLS_DIFFER, 1, 0, "0", BLAME_LIKELY },
-    { 3, "mxyzxyz", "xyzxyz", STEP_EXTRA_CALL, 1, 0, "0", BLAME_LIKELY },
+    /* In the set-up before a loop. */
+    { 3, "mchch", "chch", STEP_EXTRA_CALL, 1, 'm', "0", BLAME_LIKELY },
+    { 3, "mxyzxyz", "xyzxyz", STEP_EXTRA_CALL, 1, 'm', "0", BLAME_CERTAIN },
     { 3, "d*nd*", "d*d*", STEP_EXTRA_CALL, BILLION + 1, 'n', "0", BLAME_LIKELY },
     /* The hang comes at the next exchange of messages. */
     { 3, "ch-ch-cmh-", "ch-ch-ch-", STEP_EXTRA_CALL, 6, 'm', "0", BLAME_LIKELY },
@@ -112,6 +113,38 @@ START_TEST(different_lines_alone_accuse_nobody)
 }
 END_TEST
 
+/* Rank 1 once entered a collective from a line of its own. Rank 0 has got its messages in every step since.
+ */
+START_TEST(a_wait_that_any_rank_has_got_through_speaks_against_a_shift)
+{
+    SCOPED(snapshot) *job = fake_job(3);
+    g_autoptr(GArray) waiter = plan_of(job, "f-f-f-f-f-f-"), own_line = plan_of(job, "f-f-e-f-f-ff"),
+                      other = plan_of(job, "f-f-f-f-f-ff");
+    fake_run_to_hang(job, (GArray *[]){ waiter, own_line, other }, 0);
+    SCOPED(diagnosis) *diagnosis = diagnose(job);
+    ck_assert_ptr_null(first_finding(diagnosis)->out_of_step);
+}
+END_TEST
+
+START_TEST(thin_evidence_comes_with_the_other_reading)
+{
+    SCOPED(snapshot) *job = job_of(3, _i ? "chchcmhchch" : "ddmddd", _i ? "chchchchch" : "ddddd", 0);
+    SCOPED(diagnosis) *diagnosis = diagnose(job);
+    g_autofree char *report = fake_report(diagnosis, false);
+    ck_assert_ptr_nonnull(first_finding(diagnosis)->out_of_step);
+    ck_assert_int_eq(!strstr(report, "meant to be one collective"), _i);
+}
+END_TEST
+
+START_TEST(only_a_later_call_has_happened_again)
+{
+    SCOPED(snapshot) *job =
+        job_of(3, _i ? "xyzxyzxmyzxmyzxyz" : "xyzxyzxyzxmmy", _i ? "xyzxyzxyzxyzxyz" : "xyzxyzxyzxyzB", 0);
+    SCOPED(diagnosis) *diagnosis = diagnose(job);
+    ck_assert_int_eq(first_finding(diagnosis)->out_of_step->is_repeated, _i);
+}
+END_TEST
+
 START_TEST(without_evidence_neither_side_is_marked)
 {
     SCOPED(snapshot) *job = job_of(3, "dddddd", "ddddd", 0);
@@ -144,6 +177,9 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, the_first_wrong_collective_is_found, 0, G_N_ELEMENTS(faults));
     tcase_add_loop_test(tests, different_lines_alone_accuse_nobody, 0, 2 * G_N_ELEMENTS(in_step));
+    tcase_add_test(tests, a_wait_that_any_rank_has_got_through_speaks_against_a_shift);
+    tcase_add_loop_test(tests, thin_evidence_comes_with_the_other_reading, 0, 2);
+    tcase_add_loop_test(tests, only_a_later_call_has_happened_again, 0, 2);
     tcase_add_test(tests, without_evidence_neither_side_is_marked);
     tcase_add_loop_test(tests, no_line_is_given_as_the_mistake_if_another_may_be, 0, G_N_ELEMENTS(unsure));
 }
