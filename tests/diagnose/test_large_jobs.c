@@ -81,7 +81,8 @@ static const struct {
     { chain_to_a_polling_rank, "running: rank 0 is completing MPI calls, but rank 1 has been waiting in" },
     { wrong_tag_in_every_pair, "deadlock: rank 1 waits for tag 8 from rank 0, but rank 0 sent tag 7\n" },
     { wrong_tags_in_no_order, "deadlock: rank 2968 waits for tag 8 from rank 53593, but rank 53593 sent" },
-    { half_have_finalized, "deadlock: ranks 1,3,5,7,9,11,... (50000 in all) have called MPI_Finalize" },
+    { half_have_finalized,
+      "deadlock: ranks 0,2,4,6,8,10,... (50000 in all) have made more collective calls" },
 };
 
 START_TEST(the_report_fits_on_a_screen)
