@@ -9,7 +9,7 @@
 
 #include <dwarf.h>
 
-enum { MAX_FUNCTION_BYTES = 1 << 20 };
+enum { MAX_FUNCTION_BYTES = 1 << 20, MAX_BLOCK_NESTING = 64 };
 
 struct statement {
     int first_line, last_line;
@@ -116,6 +116,24 @@ static bool count_instructions(struct calls *calls, struct code_address call,
     return true;
 }
 
+/* The same for the copies of the callee that were inlined in a procedure, or in one of its blocks. */
+static void count_inlined(struct calls *calls, Dwarf_Die *block, const char *callee, int nesting)
+{
+    Dwarf_Die die;
+    for (int end = dwarf_child(block, &die); !end; end = dwarf_siblingof(&die, &die)) {
+        Dwarf_Attribute attribute;
+        Dwarf_Word line;
+        if (dwarf_tag(&die) == DW_TAG_lexical_block && nesting < MAX_BLOCK_NESTING)
+            count_inlined(calls, &die, callee, nesting + 1);
+        if (dwarf_tag(&die) != DW_TAG_inlined_subroutine || g_strcmp0(dwarf_diename(&die), callee) != 0 ||
+            dwarf_formudata(dwarf_attr(&die, DW_AT_call_line, &attribute), &line) != 0)
+            continue;
+        struct statement *statement = statement_at(calls, (int)line);
+        if (statement)
+            statement->calls++;
+    }
+}
+
 static bool has_unmatched_before(const struct calls *calls, int line)
 {
     FOR_EACH (const struct statement, statement, calls->statements)
@@ -199,7 +217,12 @@ int fortran_inlined_call_line(struct binary *binary, const struct source_locatio
     if (calls.statements->len == 0 || !is_in_procedure(&calls, caller->line))
         return line_without_statement(&calls, caller->line);
     const struct statement *own = statement_at(&calls, caller->line);
+    if (own && may_be_line_of_loop(&calls, own)) {
+        Dwarf_Die function = caller->die;
+        count_inlined(&calls, &function, callee, 0);
+        return has_unmatched_before(&calls, caller->line) ? 0 : caller->line;
+    }
     if (own)
-        return may_be_line_of_loop(&calls, own) ? 0 : caller->line;
+        return caller->line;
     return calls.statements->len == 1 ? g_array_index(calls.statements, struct statement, 0).first_line : 0;
 }
