@@ -27,7 +27,9 @@ struct explanation explain_leftover(struct formatter *fmt, G_GNUC_UNUSED const s
     return (struct explanation){
         fmt_printf(fmt, "all ranks have ended, but %s waits for %s, which %s started%s", fmt_launcher(fmt),
                    fmt_leftover(fmt, first), first->rank < 0 ? "one of them" : fmt_peer(fmt, first->rank),
-                   leftovers->len > 1 ? fmt_printf(fmt, ", and for %u more", leftovers->len - 1) : ""),
+                   leftovers->len > 1 ? fmt_printf(fmt, ", and for %u more process%s", leftovers->len - 1,
+                                                   leftovers->len > 2 ? "es" : "")
+                                      : ""),
         fmt_printf(fmt,
                    "the job ends when %s. Have the rank end its child before it exits, or redirect the "
                    "child's output and close all of its other descriptors",

@@ -91,6 +91,8 @@ static GArray *parse_leftovers(GHashTable *results, int *world_size_ret)
     GHashTableIter each;
     g_hash_table_iter_init(&each, results);
     for (void *host, *result; g_hash_table_iter_next(&each, &host, &result);) {
+        if (!result)
+            continue;
         g_autoptr(GVariantIter) list = NULL;
         g_variant_get_child(result, 0, "a*", &list);
         const char *command, *holds;
@@ -164,6 +166,8 @@ void ended_ranks_attach(struct snapshot *snapshot, GHashTable *results)
     GHashTableIter each;
     g_hash_table_iter_init(&each, results);
     for (void *host, *result; g_hash_table_iter_next(&each, &host, &result);) {
+        if (!result)
+            continue;
         g_autoptr(GVariantIter) zombies = NULL;
         struct oom_kills kills = { .host = host };
         g_variant_get(result, "(*ait)", NULL, &zombies, &kills.count);

@@ -2,6 +2,7 @@
 
 #include "common/foreach.h"
 #include "common/procfs.h"
+#include "mpir/launchers/job_key.h"
 #include "mpir/launchers/uses_mpi.h"
 
 #include <fcntl.h>
@@ -30,6 +31,35 @@ static char *terminal_behind(struct proc *proc, int fd, const char *object)
     g_autofree char *info = g_str_has_suffix(object, "/ptmx") ? proc_read(proc, name) : NULL;
     const char *index = info ? strstr(info, label) : NULL;
     return index ? g_strdup_printf("/dev/pts/%ld", strtol(index + strlen(label), NULL, 10)) : NULL;
+}
+
+static bool is_of_step(const struct launcher *launcher, struct proc *daemon, struct proc *proc)
+{
+    struct rank_env env;
+    const char *key = job_key_of_daemon(launcher, daemon);
+    return key && launcher->read_rank_env(daemon, proc, &env) &&
+           g_strcmp0(key + strlen(launcher->name) + 1, env.world.name) == 0;
+}
+
+/* A scheduler's daemon belongs to root, so its descriptors cannot be read. It reads those pipes that the
+ * step's processes have as their standard output or error, and that none of them reads. */
+static void add_outputs_of_step(GHashTable *outputs, const struct launcher *launcher, struct proc *daemon)
+{
+    g_autoptr(GPtrArray) all = proc_all(daemon->table), read = g_ptr_array_new_with_free_func(g_free);
+    FOR_EACH_PTR (struct proc, proc, all) {
+        g_autoptr(GArray) fds = is_of_step(launcher, daemon, proc) ? procfs_fds(proc->live_tid) : NULL;
+        FOR_EACH (const int, fd, fds) {
+            g_autofree char *object = proc_descriptor(proc, *fd);
+            if (!object || !g_str_has_prefix(object, "pipe:"))
+                continue;
+            if (!can_write(proc, *fd))
+                g_ptr_array_add(read, g_steal_pointer(&object));
+            else if (*fd == STDOUT_FILENO || *fd == STDERR_FILENO)
+                g_hash_table_add(outputs, g_steal_pointer(&object));
+        }
+    }
+    FOR_EACH_PTR (const char, object, read)
+        g_hash_table_remove(outputs, object);
 }
 
 /* A process that has both ends of a pipe uses it to wake itself, and does not wait for its end. */
@@ -118,8 +148,12 @@ GArray *leftovers_find(struct job_root root, const GPtrArray *daemons)
                                       .found = g_array_new(FALSE, FALSE, sizeof(struct leftover_process)) };
     g_array_set_clear_func(search.found, clear_leftover);
     add_outputs(outputs, root.proc);
-    FOR_EACH_PTR (struct proc, daemon, daemons)
-        add_outputs(outputs, daemon);
+    FOR_EACH_PTR (struct proc, daemon, daemons) {
+        if (root.launcher->steps)
+            add_outputs_of_step(outputs, root.launcher, daemon);
+        else
+            add_outputs(outputs, daemon);
+    }
     for (struct proc *above = proc_parent(root.proc); above && g_hash_table_size(outputs) > 0;
          above = proc_parent(above))
         FOR_EACH_PTR (struct proc, child, proc_children(above))

@@ -3,6 +3,7 @@
 
 #include "common/foreach.h"
 #include "mpir/launchers/job_key.h"
+#include "mpir/launchers/leftovers.h"
 #include "mpir/launchers/local_job.h"
 #include "mpir/launchers/tcp_connections.h"
 #include "mpir/launchers/uses_mpi.h"
@@ -78,6 +79,17 @@ static const char *key_above(struct proc *proc)
                ?: job_key_from_peers(root.launcher, root.proc) ?: job_key_from_pid(root.launcher, root.proc);
 }
 
+/* Once its tasks have ended, nothing shows whether a step used MPI, so it gets the benefit of the doubt. */
+static bool waits_for_leftover(struct proc *daemon)
+{
+    if (slurm_roles(daemon) != ROLE_DAEMON || proc_children(daemon)->len > 0)
+        return false;
+    g_autoptr(GPtrArray) daemons = g_ptr_array_new();
+    g_ptr_array_add(daemons, daemon);
+    g_autoptr(GArray) leftovers = leftovers_find((struct job_root){ daemon, &slurm_launcher }, daemons);
+    return leftovers->len > 0;
+}
+
 GHashTable *slurm_find_mpi_jobs(const char *target)
 {
     GHashTable *steps = g_hash_table_new(NULL, NULL);
@@ -92,6 +104,7 @@ GHashTable *slurm_find_mpi_jobs(const char *target)
         const struct launcher *launcher = launcher_of(proc, NULL);
         bool is_mpi = launcher ? !launcher->general_purpose : proc_maps_mpi(proc) || proc_embeds_mpi(proc);
         const char *key = is_mpi && !proc_getenv(proc, "MPIWHY_LEARNING") ? key_above(proc) : NULL;
+        key = key ?: waits_for_leftover(proc) ? step_key : NULL;
         const char *known = key ? g_hash_table_lookup(steps, key) : NULL;
         if (key && (!known || !g_ascii_isdigit(known[strlen(known) - 1])))
             g_hash_table_insert(steps, (void *)key, (void *)g_intern_string(step));

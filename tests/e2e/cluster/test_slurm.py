@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, MPICH, MPIWHY, NOBODY, OPENMPI, wait_until
+from harness import BUILD, MPICH, MPIWHY, NOBODY, OPENMPI, SOURCE, wait_until
 from reports import assert_refused
 from multinode import WRONG_TAG, await_ranks, await_wrong_tag, causes, host_pids, silent_nodes
 
@@ -106,6 +106,16 @@ def test_an_ordinary_user_under_hidepid(slurm, build):
     for node, target in (login, "slurm:1"), (slurm.compute[1], rank):
         wait_until(lambda: node.run(*as_user, "./mpiwhy", target).stdout.startswith("deadlock: rank 1 waits for tag 8"),
                    "the deadlock")
+
+
+def test_an_srun_that_waits_for_a_leftover(slurm, build):
+    """Neither the login node nor the first compute node has a process of the step any more."""
+    login = slurm.login
+    job = login.start([*slurm.srun(MPICH, 2), build(MPICH, SOURCE / "examples/leftover_process.c")], recorded=False)
+    [sleep] = wait_until(lambda: slurm.compute[1].pids("sleep"), "the leftover")
+    for target in job.pid, "slurm:1":
+        wait_until(lambda: f"srun waits for process {sleep} on node2 (sleep), which rank 1 started"
+                   in login.mpiwhy(target).stdout, "the report")
 
 
 def test_a_node_of_a_step_fails(slurm, build, tmp_path):
