@@ -30,9 +30,28 @@ static const char *what_they_wait_for(struct formatter *fmt, const rankset *culp
     return fmt_printf(fmt, " (%s %s %s)", fmt_ranks(fmt, alike), fmt_plural(alike, "is", "are"), text);
 }
 
+static struct explanation explain_wrappers(struct formatter *fmt, const struct finding *finding,
+                                           const rankset *ranks)
+{
+    g_autofree char *name =
+        g_path_get_basename(snapshot_rank(fmt->state->snapshot, rankset_first(ranks))->id.executable);
+    return (struct explanation){
+        fmt_printf(fmt, "%s %s no MPI program running, only a wrapper (%s), while %s", fmt_ranks(fmt, ranks),
+                   fmt_plural(ranks, "has", "have"), name, fmt_waiters_clause(fmt, finding)),
+        "the program has probably crashed, been killed or exited, which the wrapper hides from the launcher; "
+        "look in the job's output for why. If a script starts the program with `exec`, the job ends with it",
+    };
+}
+
 struct explanation explain_outside_mpi(struct formatter *fmt, const struct finding *finding)
 {
     const rankset *culprits = finding->culprits;
+    g_autoptr(rankset) wrappers = rankset_new();
+    FOR_EACH_RANK (rank, culprits)
+        if (outside_wait_lacks_program(fmt->state, finding, rank))
+            rankset_add(wrappers, rank);
+    if (wrappers->len > 0)
+        return explain_wrappers(fmt, finding, wrappers);
     struct outside_wait wait = outside_wait_among(fmt->state, culprits);
     const struct location *location = rankset_size(culprits) == 1 && wait.waiter.thread
                                           ? stack_user_location(wait.waiter.thread->stack)

@@ -26,6 +26,18 @@ bool outside_wait_is_pdb(const struct thread *thread, const struct resource *res
     return false;
 }
 
+bool outside_wait_lacks_program(const struct wait_state *state, const struct finding *finding, int rank)
+{
+    if (!finding->dep || finding->dep->kind == DEP_INIT || !finding->directly_blocked->len)
+        return false;
+    const struct rank *awaited = snapshot_rank(state->snapshot, rank);
+    const struct rank_id *waiter =
+        &snapshot_rank(state->snapshot, rankset_first(finding->directly_blocked))->id;
+    /* The same program without MPI may be one whose MPI was not recognised. */
+    return awaited->presence == RANK_PRESENT && !awaited->id.has_mpi && awaited->id.executable &&
+           waiter->has_mpi && g_strcmp0(awaited->id.executable, waiter->executable) != 0;
+}
+
 static bool is_in_malloc(const struct stack *stack)
 {
     for (size_t i = 0; i < stack_runtime_depth(stack); i++)
@@ -108,6 +120,16 @@ static const struct thread *only_releaser(const struct wait_state *state, struct
     return found;
 }
 
+static bool has_thread_beside_mpi(const struct wait_state *state, int i)
+{
+    const struct rank *rank = snapshot_rank(state->snapshot, i);
+    FOR_EACH (const struct thread, thread, rank->threads)
+        if (!rank_state_find_wait(&state->ranks[i], thread->tid) && thread_runs_program(rank, thread) &&
+            !thread_is_idle_worker(rank, thread))
+            return state->ranks[i].waits->len > 0;
+    return false;
+}
+
 /* Returns the thread whose own wait is to be looked at next, if any. */
 static struct rank_thread next_in_chain(const struct wait_state *state, const struct outside_wait *wait)
 {
@@ -118,8 +140,10 @@ static struct rank_thread next_in_chain(const struct wait_state *state, const st
         return none;
     if (!resource->holder_pid)
         return (struct rank_thread){ wait->last.rank, only_releaser(state, wait->last, resource) };
-    /* Which of a rank's own threads has a descriptor is not known. */
-    return resource->holder_rank == wait->last.rank && !resource->holder_tid
+    /* Which of a rank's threads uses a descriptor is not known. */
+    return resource->holder_rank != RESOURCE_NO_RANK && !resource->holder_tid &&
+                   (resource->holder_rank == wait->last.rank ||
+                    has_thread_beside_mpi(state, resource->holder_rank))
                ? none
                : outside_wait_holder(state, resource);
 }

@@ -2,6 +2,7 @@
  * This chooses a report's words. It proves no deadlock: a signal may end any of these waits. */
 #pragma once
 
+#include "diagnose/finding.h"
 #include "diagnose/wait_state.h"
 #include "snapshot/resource.h"
 
@@ -43,3 +44,6 @@ struct rank_thread outside_wait_holder(const struct wait_state *state, const str
 
 /* Whether the thread is at a prompt of Python's debugger. */
 bool outside_wait_is_pdb(const struct thread *thread, const struct resource *resource);
+
+/* Whether the others are past MPI_Init, but of this rank there is only a wrapper, such as a script. */
+bool outside_wait_lacks_program(const struct wait_state *state, const struct finding *finding, int rank);

@@ -1,8 +1,10 @@
 /* The help for a rank that waits outside MPI. */
 #include "report/resources.h"
 
-static const char *what_to_look_for(const struct resource *resource)
+static const char *what_to_look_for(const struct thread *thread, const struct resource *resource)
 {
+    if (!resource && thread && thread->state == 'R' && !thread->is_in_io)
+        return "look for a loop that cannot end";
     if (!resource)
         return "look for an endless loop, or a lock, file or input that it waits for";
     if (resource->kind == RESOURCE_SLEEP)
@@ -12,7 +14,10 @@ static const char *what_to_look_for(const struct resource *resource)
     if (resource->kind == RESOURCE_FILE)
         return "check that the file system or the device still answers on that rank's node";
     if (resource->kind == RESOURCE_CHILD)
-        return "find out why the child does not end, as by running its command alone";
+        return resource->holder_command
+                   ? "find out why the child does not end, as by running its command alone"
+                   : "find out why the child does not end, and whether it waits for the rank to read its "
+                     "results";
     if (resource->action == ACTION_CONNECT)
         return "check the address, and that no firewall is in the way";
     if (resource->kind == RESOURCE_FILE_LOCK && !resource->holder_pid)
@@ -72,7 +77,10 @@ static const char *threads_help(const struct resource *resource)
         return "every thread of an OpenMP team must reach the same barriers and worksharing loops, so look "
                "for one "
                "under a condition, or in a single, master or critical block";
-    return "see whether the thread that should end this wait has ended early, or waits too";
+    if (resource->kind == RESOURCE_SEMAPHORE)
+        return "unless a signal's handler posts the semaphore, see why the thread that should has ended, or "
+               "waits too";
+    return "see whether the thread that should end it has ended early, or waits too";
 }
 
 static const char *holder_in_mpi_help(struct formatter *fmt, const struct outside_wait *wait)
@@ -111,6 +119,9 @@ const char *fmt_resource_help(struct formatter *fmt, const struct outside_wait *
     case OUTLOOK_HOLDER_IN_MPI:
         return holder_in_mpi_help(fmt, wait);
     case OUTLOOK_CHILD_WAITS_FOR_RANK:
+        if (last->action == ACTION_WRITE && !last->holder_command)
+            return "the rank and its child wait for each other. Read all that the child sends before you "
+                   "wait for it; with Python's multiprocessing, empty the queue before join()";
         return last->action == ACTION_WRITE
                    ? "the rank and its child wait for each other. Read all of the child's output while it "
                      "runs, as Python's communicate() does, or send it to a file"
@@ -130,13 +141,14 @@ const char *fmt_resource_help(struct formatter *fmt, const struct outside_wait *
         return "a signal's handler must not call malloc or printf, whose locks the interrupted code may "
                "hold; let it only set a flag";
     }
-    return fmt_printf(fmt, "it may only be slow, so run mpiwhy again later; if it stays there, %s",
-                      what_to_look_for(resource_has(wait->resource, IS_LOCK) ? wait->resource : last));
+    return fmt_printf(
+        fmt, "it may only be slow, so run mpiwhy again later; if it stays there, %s",
+        what_to_look_for(wait->waiter.thread, resource_has(wait->resource, IS_LOCK) ? wait->resource : last));
 }
 
 const char *fmt_help_if_locked_out(struct formatter *fmt, const struct finding *finding, const char *help)
 {
-    if (finding->proven || finding->cause == CAUSE_MAIN_THREAD_OUTSIDE)
+    if (finding->cause == CAUSE_MAIN_THREAD_OUTSIDE)
         return help;
     FOR_EACH_RANK (i, finding->culprits) {
         const struct rank *rank = snapshot_rank(fmt->state->snapshot, i);

@@ -44,14 +44,33 @@ static pid_t innermost_child(struct node_index *index, pid_t pid)
     return pid;
 }
 
+/* Finds the one thread that reads or writes while any others wait for threads, as the thread does that feeds
+ * a queue of Python's multiprocessing. */
+static bool find_only_transfer(pid_t pid, struct syscall_state *ret)
+{
+    g_autoptr(GArray) tids = procfs_threads(pid);
+    int transfers = 0;
+    FOR_EACH (const pid_t, tid, tids) {
+        struct syscall_state call;
+        if (!procfs_syscall(*tid, &call))
+            return false;
+        if (call.call == SYS_read || call.call == SYS_write || call.call == SYS_writev) {
+            *ret = call;
+            transfers++;
+        } else if (call.call != SYS_futex || call.arguments[3] != 0) {
+            return false;
+        }
+    }
+    return transfers == 1;
+}
+
 void children_read_wait(const struct outside_thread *outside, const char *awaited, struct resource *resource)
 {
     if (!resource->holder_is_child)
         return;
     pid_t pid = innermost_child(outside->index, resource->holder_pid);
     struct syscall_state call;
-    if (!procfs_syscall(pid, &call) ||
-        (call.call != SYS_read && call.call != SYS_write && call.call != SYS_writev))
+    if (!find_only_transfer(pid, &call))
         return;
     bool reads = call.call == SYS_read;
     g_autofree char *target = descriptor_target(pid, (int)call.arguments[0]),
@@ -60,7 +79,7 @@ void children_read_wait(const struct outside_thread *outside, const char *awaite
         return;
     bool is_stdin = reads && g_strcmp0(target, input) == 0;
     if (!is_stdin && (!g_str_has_prefix(target, "pipe:") ||
-                      descriptors_pipe_end(outside, target, !reads) != outside->rank->id.pid))
+                      descriptors_pipe_end(outside, target, !reads, pid) != outside->rank->id.pid))
         return;
     if (resource->kind != RESOURCE_CHILD)
         resource->name = NULL;

@@ -53,13 +53,15 @@ static uint64_t info_number(const char *info, const char *label, int base)
     return found ? strtoull(found + strlen(label), NULL, base) : 0;
 }
 
-pid_t descriptors_pipe_end(const struct outside_thread *outside, const char *target, bool for_reading)
+pid_t descriptors_pipe_end(const struct outside_thread *outside, const char *target, bool for_reading,
+                           pid_t ignored)
 {
     pid_t found = 0;
     /* Of a shell and the command that it runs, the later one says more. */
     FOR_EACH (struct open_file, file, node_index_open_files(outside->index, target)) {
         const char *info = open_file_info(file);
-        if (*info && (info_number(info, "flags:", 8) & O_ACCMODE) != (for_reading ? O_WRONLY : O_RDONLY) &&
+        if (*info && file->pid != ignored &&
+            (info_number(info, "flags:", 8) & O_ACCMODE) != (for_reading ? O_WRONLY : O_RDONLY) &&
             (!found || file->pid != outside->rank->id.pid))
             found = file->pid;
     }
@@ -142,7 +144,7 @@ static bool describe(const struct outside_thread *outside, struct awaited_fd awa
     /* A plain file has an end, so nobody has to supply the input. */
     ret->is_stdin &= ret->kind != RESOURCE_FILE;
     if (!ret->is_stdin && (ret->kind == RESOURCE_PIPE || ret->kind == RESOURCE_FIFO))
-        children_set_holder(outside, descriptors_pipe_end(outside, target, awaited.action == ACTION_WRITE),
+        children_set_holder(outside, descriptors_pipe_end(outside, target, awaited.action == ACTION_WRITE, 0),
                             ret);
     /* A thread that polls may be serving the very pipe for which the child waits. */
     struct resource child = *ret;

@@ -30,8 +30,9 @@ void descriptors_read(const struct outside_thread *outside, struct resource mode
 void file_locks_read_held(pid_t pid, GArray *resources);
 
 /* Returns a process that has the pipe open for reading, or for writing. It is the rank itself only if no
- * other has, and 0 if none is found. */
-pid_t descriptors_pipe_end(const struct outside_thread *outside, const char *target, bool for_reading);
+ * other has, and 0 if none is found. The process `ignored` does not count. */
+pid_t descriptors_pipe_end(const struct outside_thread *outside, const char *target, bool for_reading,
+                           pid_t ignored);
 
 /* Makes the process the holder. */
 void children_set_holder(const struct outside_thread *outside, pid_t pid, struct resource *resource);

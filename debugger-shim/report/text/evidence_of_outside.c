@@ -38,15 +38,17 @@ static const char *fmt_thread_state(struct evidence_list *list, struct rank_thre
 
 static void add_thread(struct evidence_list *list, struct rank_thread at, bool is_first, const char *link)
 {
-    const struct location *location = stack_user_location(at.thread->stack);
+    /* The frames of a shell say nothing. */
+    bool is_wrapper = outside_wait_lacks_program(list->state, list->finding, at.rank);
+    const struct location *location = is_wrapper ? NULL : stack_user_location(at.thread->stack);
     struct evidence row = {
         EVIDENCE_OUTSIDE,
         .is_culprit = rankset_has(list->finding->culprits, at.rank),
         .verb = is_first ? (struct verb){ "is", "are" } : (struct verb){ "has", "have" },
-        .link = link,
+        .link = is_wrapper && is_first ? "only a wrapper now," : link,
         .what = fmt_thread_state(list, at),
         .location = location,
-        .path = call_paths_get(list->fmt->paths, at.thread->stack, location),
+        .path = call_paths_get(list->fmt->paths, is_wrapper ? NULL : at.thread->stack, location),
     };
     rankset_append_unsorted(evidence_list_share(list, row), at.rank);
 }

@@ -5,6 +5,7 @@
 #include "report/first_error.h"
 #include "report/format.h"
 #include "report/json.h"
+#include "report/resources.h"
 #include "report/text/evidence_list.h"
 #include "report/values.h"
 
@@ -85,6 +86,9 @@ static const char *fmt_help_for_still(struct formatter *fmt, const rankset *rank
     const char *resume = fmt_help_if_stopped(fmt, ranks);
     if (resume)
         return resume;
+    struct outside_wait outside = outside_wait_among(fmt->state, ranks);
+    if (outside.outlook != OUTLOOK_MAY_BE_SLOW && fmt->state->ranks[outside.waiter.rank].waits->len == 0)
+        return fmt_resource_help(fmt, &outside);
     FOR_EACH_DEP (dep, &fmt->state->ranks[rankset_first(ranks)]) {
         if (dep->kind == DEP_LOCK && dep->status == NOT_BLOCKED && dep->peer >= 0)
             return fmt_printf(fmt,

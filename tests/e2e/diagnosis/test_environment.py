@@ -123,6 +123,15 @@ def test_the_zombie_of_a_killed_rank_gives_its_signal(build, start):
     os.kill(daemon, signal.SIGCONT)
 
 
+def test_a_wrapper_that_outlives_its_program_is_not_called_slow(build, start, tmp_path):
+    job = start([*MPICH.launcher(2), "sh", "-c", '"$0" connected; sleep 1000; :', build(MPICH, EXCHANGE)])
+    job.wait_for_output("ready", 2)
+    os.kill(pid_of_rank_0(job), signal.SIGKILL)
+    (tmp_path / "go").touch()
+    text = wait_until(lambda: "rank 0 has no MPI program" in (text := mpiwhy(job.pid).stdout) and text, "the report")
+    assert text.startswith("stalled") and "slow" not in text and "+0x" not in text
+
+
 def test_a_reaped_rank_is_not_said_to_be_killed_although_its_cgroup_had_a_kill(build, start, tmp_path):
     """mpiwhy gets a made-up tree of cgroups, since a test must not run this machine out of memory."""
     harness.need_root()

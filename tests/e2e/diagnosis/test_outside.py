@@ -102,6 +102,7 @@ PYTHON_CASES = {
     "empty_queue": held("condition", None),
     "slow_task": {"kind": "sleep", "line": line_of(WAITS_PY, "the task")},
     "forked": held("socket", None, True, child=True),
+    "full_queue": held("child", None, child=True) | {"action": "write"},
     "server": {"kind": "socket", "action": "accept"},
 }
 

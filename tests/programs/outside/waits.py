@@ -60,6 +60,14 @@ def forked():
     ours.recv()
 
 
+def full_queue():
+    context = multiprocessing.get_context("fork")
+    results = context.Queue()
+    child = context.Process(target=results.put, args=[bytes(1000000)])
+    child.start()
+    child.join()
+
+
 def server():
     async def serve():
         await (await asyncio.start_server(print, "127.0.0.1", 0)).serve_forever()
