@@ -96,6 +96,9 @@ static bool is_verified(struct source_files *files, const struct location *locat
     struct binary *binary = binary_that_ran(files, location);
     if (!binary)
         return false;
+    /* The frames of a recorded call path have no address. */
+    if (location->offset == 0)
+        return line_info_has_file(binary, location->file);
     size_t count;
     const struct source_location *sources =
         line_info_locations((struct code_address){ binary, location->offset }, &count);

@@ -149,6 +149,22 @@ static void add_locations(struct code_address address, GArray *locations)
     g_array_append_val(locations, location);
 }
 
+bool line_info_has_file(struct binary *binary, const char *file)
+{
+    Dwarf *dwarf = binary_dwarf(binary);
+    Dwarf_Die die;
+    for (Dwarf_CU *unit = NULL; dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
+        Dwarf_Files *files;
+        size_t count;
+        if (dwarf_getsrcfiles(&die, &files, &count) != 0)
+            continue;
+        for (size_t i = 0; i < count; i++)
+            if (g_strcmp0(make_location(&die, dwarf_filesrc(files, i, NULL, NULL), 1).file, file) == 0)
+                return true;
+    }
+    return false;
+}
+
 const struct source_location *line_info_locations(struct code_address address, size_t *count_ret)
 {
     static const struct source_location unknown;

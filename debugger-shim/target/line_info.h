@@ -15,6 +15,9 @@ struct source_location {
 /* From the symbol table alone, which is cheap. NULL when no symbol covers the address. */
 const char *line_info_symbol(struct code_address address);
 
+/* Whether the binary was built from this source file. It may read all of the binary's line tables. */
+bool line_info_has_file(struct binary *binary, const char *file);
+
 /* Returns at least one location: the innermost inlined function first, the real one last. It reads DWARF,
  * except for system libraries, whose lines would not help the user. */
 const struct source_location *line_info_locations(struct code_address address, size_t *count_ret);

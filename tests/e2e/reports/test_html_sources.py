@@ -106,5 +106,18 @@ def test_a_snapshot_that_names_other_files(source, hang, tmp_path):
         assert "not a plain file with the name of a source file" in quoted("--trust", naming(name))
 
 
+def test_a_snapshot_quotes_the_lines_of_recorded_call_paths(source, start, tmp_path):
+    example = harness.SOURCE / "examples/out_of_step.c"
+    harness.compile_program(harness.MPICH, example, tmp_path / "app", ())
+    job = start([*harness.MPICH.launcher(2), tmp_path / "app"])
+    harness.wait_until(lambda: "out of step" in harness.mpiwhy(job.pid).stdout, "the hang")
+    harness.learn(job)
+    printed("snapshot", job.pid, "-o", tmp_path / "job", status=0)
+    job.stop()
+    assert "global_sum(2)" in printed(tmp_path / "job")
+    (tmp_path / "edited").write_text((tmp_path / "job").read_text().replace(str(example), str(tmp_path / "secret.c")))
+    assert "not on the machine" in quoted(tmp_path / "edited")
+
+
 def test_a_snapshot_without_the_time_of_the_build():
     assert "when the program was built" in quoted("--trust", harness.SOURCE / "tests/samples/wrong_tag.v1.jsonl")
