@@ -53,8 +53,16 @@ uint64_t source_stamp_digest(const GString *text)
     return g_ascii_strtoull(digits, NULL, 16);
 }
 
-/* A file is read once for all ranks and inspections. Any change to it gives it another ctime. */
-static uint64_t digest_of(const char *path, const struct stat *status)
+/* A core file, a log or another user's job can name any file as its script, such as a private key. */
+static bool is_script(const char *real_path, const GString *text)
+{
+    return g_str_has_suffix(real_path, ".py") ||
+           g_regex_match_simple("^#!.*python", text->str, G_REGEX_RAW, 0);
+}
+
+/* Returns 0 unless the file is a script. It is read once for all ranks and inspections, since any change to
+ * it gives it another ctime. */
+static uint64_t digest_of(const char *real_path, const struct stat *status)
 {
     static GHashTable *known;
     known = known ?: hash3_new(NULL);
@@ -62,8 +70,9 @@ static uint64_t digest_of(const char *path, const struct stat *status)
     void *digest = hash3_get(known, changed, (int64_t)status->st_dev, (int64_t)status->st_ino);
     if (!digest) {
         struct stat read;
-        g_autoptr(GString) text = timed_file_read_end(path, LARGEST_FILE, &read);
-        if (text && timespec_ns(read.st_ctim) == changed)
+        g_autoptr(GString) text = timed_file_read_end(real_path, LARGEST_FILE, &read);
+        if (text && timespec_ns(read.st_ctim) == changed && read.st_ino == status->st_ino &&
+            is_script(real_path, text))
             digest = GSIZE_TO_POINTER(source_stamp_digest(text));
         hash3_set(known, changed, (int64_t)status->st_dev, (int64_t)status->st_ino, digest);
     }
@@ -73,9 +82,10 @@ static uint64_t digest_of(const char *path, const struct stat *status)
 void source_stamp(struct location *location, const char *path, uint64_t started_ns)
 {
     struct stat status;
-    if (*location->file != '/' || !timed_file_stat(path, &status, NULL) || !S_ISREG(status.st_mode) ||
+    g_autofree char *real_path = NULL;
+    if (*location->file != '/' || !timed_file_stat(path, &status, &real_path) || !S_ISREG(status.st_mode) ||
         timed_file_changed_ns(&status) > started_ns)
         return;
-    location->module_mtime_ns = timespec_ns(status.st_mtim);
-    location->source_digest = digest_of(path, &status);
+    location->source_digest = digest_of(real_path, &status);
+    location->module_mtime_ns = location->source_digest ? timespec_ns(status.st_mtim) : 0;
 }

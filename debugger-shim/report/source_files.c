@@ -192,8 +192,9 @@ static const char *load(struct source_files *files, const struct location *locat
     if (files->policy == SOURCE_NONE)
         return "the report was made with --no-source";
     if (!location->module_mtime_ns)
-        return location->is_python ? "it could not be found, or may have changed since the job began"
-                                   : "the snapshot does not say when the program was built";
+        return location->is_python
+                   ? "it was not found as a Python script, or may have changed since the job began"
+                   : "the snapshot does not say when the program was built";
     if (files->policy == SOURCE_IF_VERIFIED && !location->is_python && !is_verified(files, location))
         return "the program that ran is not on the machine that made this report, or was rebuilt";
     if (files->policy == SOURCE_IF_VERIFIED && location->is_python && !location->source_digest)

@@ -225,6 +225,7 @@ def test_a_script_is_quoted_only_if_it_is_known_to_be_the_one_that_ran(hang, tmp
     script.write_text(RAISES.read_text())
     other.write_text(RAISES.read_text().replace("{}[world.rank]", "{}[secret]"))
     os.utime(other, ns=(0, script.stat().st_mtime_ns))
+    (tmp_path / "key").write_text("a secret\n" * 500)
     job = hang(OPENMPI, 2, python_with_mpi4py(), script, "silent")
     raising_line = f"raises.py:{line_of('raises.py', 'the lookup')} in look_up"
     await_finding(job.pid, "rank-finalized")
@@ -241,6 +242,11 @@ def test_a_script_is_quoted_only_if_it_is_known_to_be_the_one_that_ran(hang, tmp
     script.write_text(other.read_text())
     for core in cores:
         core.touch()  # as if it were written after the edit
+    report = mpiwhy(*cores).stdout
+    assert raising_line in report and "secret" not in report
+
+    script.unlink()
+    script.symlink_to("key")  # as if the cores named a file that is older than the job
     report = mpiwhy(*cores).stdout
     assert raising_line in report and "secret" not in report
 
