@@ -50,7 +50,7 @@ static bool add_segment(const struct python *python, const struct module *module
     enum { DEF_WORDS = sizeof(struct method_def) / PY_WORD, PIECE_WORDS = 8192 };
     uint64_t start = (module->bias + segment->p_vaddr) / PY_WORD * PY_WORD;
     size_t total = MIN(segment->p_filesz, MAX_DATA_BYTES) / PY_WORD;
-    g_autofree uint64_t *words = g_new(uint64_t, PIECE_WORDS);
+    uint64_t words[PIECE_WORDS];
     for (size_t first = 0; first + DEF_WORDS <= total; first += PIECE_WORDS - (DEF_WORDS - 1)) {
         size_t count = MIN(total - first, PIECE_WORDS);
         if (!process_read(python->process, start + first * PY_WORD, words, count * PY_WORD))
