@@ -31,7 +31,7 @@ void children_set_holder(const struct outside_thread *outside, pid_t pid, struct
 static pid_t awaited_child(struct node_index *index, pid_t pid)
 {
     const GArray *children = node_index_children(index, pid);
-    struct syscall_state call;
+    struct syscall_state call = { .call = NO_SYSTEM_CALL };
     bool waits = children && children->len == 1 && procfs_syscall(pid, &call) &&
                  (call.call == SYS_wait4 || call.call == SYS_waitid);
     return waits ? g_array_index(children, pid_t, 0) : 0;
@@ -69,7 +69,7 @@ void children_read_wait(const struct outside_thread *outside, const char *awaite
     if (!resource->holder_is_child)
         return;
     pid_t pid = innermost_child(outside->index, resource->holder_pid);
-    struct syscall_state call;
+    struct syscall_state call = { .call = NO_SYSTEM_CALL };
     if (!find_only_transfer(pid, &call))
         return;
     bool reads = call.call == SYS_read;
