@@ -28,7 +28,7 @@ struct explanation explain_rank_finalized(struct formatter *fmt, const struct fi
             "either side may be wrong. Look for a call that only %s %s, under an `if` or in a longer "
             "loop, or for an early return on %s",
             fmt_ranks(fmt, waiting), fmt_plural(waiting, "makes", "make"), fmt_ranks(fmt, finalized));
-    else if (finding->dep && finding->dep->kind == DEP_RECEIVE)
+    else if (finding->dep->kind == DEP_RECEIVE)
         help = fmt_printf(fmt, "%s. A send that was skipped in any earlier step also shows only now", help);
     const struct collective *collective = finding->blame == BLAME_NOBODY ? finding->dep->collective : NULL;
     if (collective && collective->seq > 0 && rankset_overlaps(collective->absent, finalized))

@@ -72,6 +72,7 @@ static const struct table_row *furthest_row(const struct reading *reading, enum 
              row->cells->len + !row->has_moved_on > furthest->cells->len + !furthest->has_moved_on))
             furthest = row;
     }
+    g_assert(furthest); /* A column is tried only if it has calls of two classes. */
     return furthest;
 }
 

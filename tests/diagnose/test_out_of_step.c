@@ -39,7 +39,7 @@ static const struct finding *first_finding(const struct diagnosis *diagnosis)
     return &g_array_index(diagnosis->findings, struct finding, 0);
 }
 
-static const struct {
+static const struct { // NOLINT(clang-analyzer-optin.performance.Padding)
     int size;
     const char *first, *others;
     enum step_fault fault;
