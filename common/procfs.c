@@ -246,6 +246,18 @@ uint64_t procfs_io_bytes(pid_t tid)
     return number_after(text, "rchar:", 10) + number_after(text, "wchar:", 10);
 }
 
+char *procfs_fd_target(pid_t tid, int fd)
+{
+    g_autofree char *name = g_strdup_printf("fd/%d", fd);
+    return procfs_read_link(tid, name);
+}
+
+char *procfs_fd_info(pid_t tid, int fd)
+{
+    g_autofree char *name = g_strdup_printf("fdinfo/%d", fd);
+    return procfs_read(tid, name) ?: g_strdup("");
+}
+
 int procfs_file_flags(pid_t tid, int fd)
 {
     char name[32], text[LINE_BYTES];

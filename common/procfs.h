@@ -76,6 +76,12 @@ uint64_t procfs_switches(pid_t tid, struct thread_usage usage);
 /* How many bytes the thread's finished reads and writes have moved. */
 uint64_t procfs_io_bytes(pid_t tid);
 
+/* What a descriptor's link says, such as a path or "pipe:[1234]". NULL on failure. The caller frees it. */
+char *procfs_fd_target(pid_t tid, int fd);
+
+/* The text of its file in fdinfo, which is empty on failure. The caller frees it. */
+char *procfs_fd_info(pid_t tid, int fd);
+
 /* The descriptor's flags, as F_GETFL gives them. */
 int procfs_file_flags(pid_t tid, int fd);
 

@@ -91,7 +91,7 @@ GArray *socket_table_of_process(GHashTable *table, pid_t tid)
     GArray *sockets = g_array_new(FALSE, FALSE, sizeof(struct tcp_socket));
     g_autoptr(GArray) fds = procfs_fds(tid);
     FOR_EACH (const int, fd, fds) {
-        g_autofree char *name = g_strdup_printf("fd/%d", *fd), *object = procfs_read_link(tid, name);
+        g_autofree char *object = procfs_fd_target(tid, *fd);
         const struct tcp_socket *found =
             object && g_str_has_prefix(object, prefix)
                 ? socket_table_find(table, g_ascii_strtoull(object + strlen(prefix), NULL, 10))

@@ -27,8 +27,7 @@ static bool can_write(struct proc *proc, int fd)
 static char *terminal_behind(struct proc *proc, int fd, const char *object)
 {
     static const char label[] = "tty-index:\t";
-    g_autofree char *name = g_strdup_printf("fdinfo/%d", fd);
-    g_autofree char *info = g_str_has_suffix(object, "/ptmx") ? proc_read(proc, name) : NULL;
+    g_autofree char *info = g_str_has_suffix(object, "/ptmx") ? procfs_fd_info(proc->live_tid, fd) : NULL;
     const char *index = info ? strstr(info, label) : NULL;
     return index ? g_strdup_printf("/dev/pts/%ld", strtol(index + strlen(label), NULL, 10)) : NULL;
 }

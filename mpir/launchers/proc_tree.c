@@ -273,8 +273,7 @@ char *proc_read(struct proc *proc, const char *name)
 
 char *proc_descriptor(struct proc *proc, int fd)
 {
-    g_autofree char *name = g_strdup_printf("fd/%d", fd);
-    return procfs_read_link(proc->live_tid, name);
+    return procfs_fd_target(proc->live_tid, fd);
 }
 
 char *proc_find_descriptor(struct proc *proc, const char *prefix)

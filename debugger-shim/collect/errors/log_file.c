@@ -52,8 +52,7 @@ static bool is_held_by_older_ancestor(pid_t pid, const char *name, uint64_t star
     for (int i = 0; i < MAX_ANCESTORS && pid > 1; i++, pid = procfs_stat(pid).parent) {
         g_autoptr(GArray) fds = process_start_ns(pid) + START_UP_NS < started_ns ? procfs_fds(pid) : NULL;
         FOR_EACH (const int, fd, fds) {
-            g_autofree char *link = g_strdup_printf("fd/%d", *fd);
-            g_autofree char *target = procfs_read_link(pid, link);
+            g_autofree char *target = procfs_fd_target(pid, *fd);
             if (g_strcmp0(target, name) == 0)
                 return true;
         }

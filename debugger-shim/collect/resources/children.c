@@ -73,8 +73,8 @@ void children_read_wait(const struct outside_thread *outside, const char *awaite
     if (!find_only_transfer(pid, &call))
         return;
     bool reads = call.call == SYS_read;
-    g_autofree char *target = descriptor_target(pid, (int)call.arguments[0]),
-                    *input = descriptor_target(outside->thread->tid, 0);
+    g_autofree char *target = procfs_fd_target(pid, (int)call.arguments[0]),
+                    *input = procfs_fd_target(outside->thread->tid, 0);
     if (!target || g_strcmp0(target, awaited) == 0)
         return;
     bool is_stdin = reads && g_strcmp0(target, input) == 0;

@@ -125,7 +125,7 @@ static enum resource_kind kind_of_path(const struct outside_thread *outside, con
 static bool describe(const struct outside_thread *outside, struct awaited_fd awaited, bool is_polled,
                      struct resource *ret)
 {
-    g_autofree char *target = descriptor_target(outside->thread->tid, awaited.fd);
+    g_autofree char *target = procfs_fd_target(outside->thread->tid, awaited.fd);
     if (!target)
         return false;
     ret->action = awaited.action;
@@ -201,7 +201,7 @@ static void list_select(const struct outside_thread *outside, GArray *awaited)
 
 static void list_epoll(const struct outside_thread *outside, GArray *awaited)
 {
-    g_autofree char *info = descriptor_info(outside->thread->tid, (int)outside->call.arguments[0]);
+    g_autofree char *info = procfs_fd_info(outside->thread->tid, (int)outside->call.arguments[0]);
     for (const char *line = info; awaited->len < MAX_POLLED && (line = strstr(line, "tfd:")); line++)
         add_awaited(awaited, (int)info_number(line, "tfd:", 10),
                     !(info_number(line, "events:", 16) & EPOLLOUT));

@@ -49,7 +49,7 @@ static bool read_request(const struct outside_thread *outside, struct file_lock 
     ret->is_exclusive = range.l_type == F_WRLCK;
     uint64_t start = range.l_start, length = range.l_len;
     if (range.l_whence == SEEK_CUR) {
-        g_autofree char *info = descriptor_info(outside->thread->tid, (int)arguments[0]);
+        g_autofree char *info = procfs_fd_info(outside->thread->tid, (int)arguments[0]);
         start += g_str_has_prefix(info, "pos:") ? strtoull(info + strlen("pos:"), NULL, 10) : 0;
     }
     ret->first = range.l_len < 0 ? start + length : start;
@@ -120,7 +120,7 @@ bool file_locks_read(const struct outside_thread *outside, struct resource *ret)
     bool has_range;
     if (!read_request(outside, &wanted, &has_range))
         return false;
-    g_autofree char *path = descriptor_target(outside->thread->tid, (int)outside->call.arguments[0]);
+    g_autofree char *path = procfs_fd_target(outside->thread->tid, (int)outside->call.arguments[0]);
     ret->kind = RESOURCE_FILE_LOCK;
     ret->name = g_intern_string(path);
     pid_t holder = path && has_range ? find_holder(outside, path, &wanted) : 0;
@@ -132,10 +132,10 @@ void file_locks_read_held(pid_t pid, GArray *resources)
 {
     g_autoptr(GArray) fds = procfs_fds(pid);
     FOR_EACH (const int, fd, fds) {
-        g_autofree char *path = descriptor_target(pid, *fd);
+        g_autofree char *path = procfs_fd_target(pid, *fd);
         if (!path || *path != '/' || g_str_has_prefix(path, "/dev/"))
             continue;
-        g_autofree char *info = descriptor_info(pid, *fd);
+        g_autofree char *info = procfs_fd_info(pid, *fd);
         struct resource held = { .kind = RESOURCE_FILE_LOCK,
                                  .action = ACTION_HOLD,
                                  .holder_rank = RESOURCE_NO_RANK };

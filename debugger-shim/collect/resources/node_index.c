@@ -25,21 +25,9 @@ void node_index_free(struct node_index *index)
     g_free(index);
 }
 
-char *descriptor_target(pid_t tid, int fd)
-{
-    g_autofree char *name = g_strdup_printf("fd/%d", fd);
-    return procfs_read_link(tid, name);
-}
-
-char *descriptor_info(pid_t tid, int fd)
-{
-    g_autofree char *name = g_strdup_printf("fdinfo/%d", fd);
-    return procfs_read(tid, name) ?: g_strdup("");
-}
-
 const char *open_file_info(struct open_file *file)
 {
-    return file->info = file->info ?: descriptor_info(file->pid, file->fd);
+    return file->info = file->info ?: procfs_fd_info(file->pid, file->fd);
 }
 
 static void clear_open_file(void *file)
@@ -51,7 +39,7 @@ static void add_open_files(GHashTable *open_files, pid_t pid)
 {
     g_autoptr(GArray) fds = procfs_fds(pid);
     FOR_EACH (const int, fd, fds) {
-        g_autofree char *target = descriptor_target(pid, *fd);
+        g_autofree char *target = procfs_fd_target(pid, *fd);
         if (!target)
             continue;
         GArray *files = g_hash_table_lookup(open_files, target);

@@ -21,17 +21,11 @@ struct open_file {
     char *info; /* see open_file_info() */
 };
 
-/* Returns what the descriptor's link says, such as a path or "pipe:[1234]". The caller frees it. */
-char *descriptor_target(pid_t tid, int fd);
-
-/* Returns the text of its file in fdinfo, which the caller frees. It is empty on failure. */
-char *descriptor_info(pid_t tid, int fd);
-
 /* Returns the struct open_file that have this target, or NULL. It lacks the processes that we may not read.
  */
 const GArray *node_index_open_files(struct node_index *index, const char *target);
 
-/* As descriptor_info(), but the index owns the text. */
+/* As procfs_fd_info(), but the index owns the text. */
 const char *open_file_info(struct open_file *file);
 
 /* Returns the pids of the children that have not ended, or NULL. */
