@@ -1,7 +1,7 @@
 #include "collect/read_connections.h"
 
 #include "collect/mpi_names.h"
-#include "common/procfs.h"
+#include "collect/resources/node_index.h"
 #include "common/socket_table.h"
 #include "mpir/launchers/launcher.h"
 #include "snapshot/environment.h"
@@ -96,14 +96,9 @@ static void append(GArray **rows, const void *row, size_t size)
     *rows = g_array_append_vals(*rows ?: g_array_new(FALSE, FALSE, size), row, 1);
 }
 
-/* `tables` has the sockets of each network namespace, which are read only once. */
-static GArray *sockets_of(GHashTable *tables, pid_t pid)
+static GArray *sockets_of(struct node_index *node, pid_t pid)
 {
-    g_autofree char *link = procfs_read_link(pid, "ns/net");
-    void *namespace = (void *)g_intern_string(link);
-    if (!g_hash_table_contains(tables, namespace))
-        g_hash_table_insert(tables, namespace, socket_table_read(pid));
-    return socket_table_of_process(g_hash_table_lookup(tables, namespace), pid);
+    return socket_table_of_process(node_index_sockets(node, pid), pid);
 }
 
 static void add_ports(struct rank *rank, const GArray *sockets)
@@ -136,9 +131,8 @@ static void add_sockets(const struct rank_reading *reading, struct proc *daemon,
 /* MPI_Init and MPI_Finalize communicate through the daemons, so the first rank of each gets its sockets. */
 void read_connections(const GArray *readings)
 {
-    g_autoptr(GHashTable) tables =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
-                          by_daemon = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    SCOPED(node_index) *node = node_index_new();
+    g_autoptr(GHashTable) by_daemon = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     SCOPED(proc_table) *procs = proc_table_new();
     FOR_EACH (const struct rank_reading, reading, readings) {
         struct rank *rank = reading->rank;
@@ -147,8 +141,8 @@ void read_connections(const GArray *readings)
         struct proc *daemon = launcher_process_above(proc_get(procs, rank->id.pid));
         bool is_first = daemon && !daemon->denied && !g_hash_table_contains(by_daemon, daemon);
         if (is_first)
-            g_hash_table_insert(by_daemon, daemon, sockets_of(tables, daemon->live_tid));
-        g_autoptr(GArray) sockets = sockets_of(tables, rank->id.pid);
+            g_hash_table_insert(by_daemon, daemon, sockets_of(node, daemon->live_tid));
+        g_autoptr(GArray) sockets = sockets_of(node, rank->id.pid);
         add_sockets(reading, NULL, sockets, g_hash_table_lookup(by_daemon, daemon));
         if (is_first)
             add_sockets(reading, daemon, g_hash_table_lookup(by_daemon, daemon), NULL);
