@@ -217,7 +217,7 @@ static bool needs_ended_ranks(const struct snapshot *snapshot, enum collect_dept
 {
     bool has_ended = false, has_process = false;
     FOR_EACH (const struct rank, rank, snapshot->ranks) {
-        has_ended |= rank->presence == RANK_GONE || rank->presence == RANK_GONE_OR_LATE;
+        has_ended |= rank_lacks_process(rank);
         has_process |= rank->presence == RANK_PRESENT;
     }
     return has_ended && (!has_process || !collect_is_progress_check(depth));

@@ -118,7 +118,7 @@ bool ended_ranks_have_leftovers(GHashTable *results, int *world_size_ret)
 static void attach_leftovers(struct snapshot *snapshot, GHashTable *results)
 {
     FOR_EACH (const struct rank, rank, snapshot->ranks)
-        if (rank->presence != RANK_GONE && rank->presence != RANK_GONE_OR_LATE)
+        if (!rank_lacks_process(rank))
             return;
     int world_size;
     g_autoptr(GArray) leftovers = parse_leftovers(results, &world_size);
@@ -131,18 +131,13 @@ static void attach_leftovers(struct snapshot *snapshot, GHashTable *results)
     snapshot->leftovers = g_steal_pointer(&leftovers);
 }
 
-static bool lacks_process(const struct rank *rank)
-{
-    return rank->presence == RANK_GONE || rank->presence == RANK_GONE_OR_LATE;
-}
-
 /* Nothing shows which zombie was which rank. So the status is known only if every rank without a process has
  * a zombie, and all of those have the same. */
 static void attach_statuses(struct snapshot *snapshot, const GArray *statuses)
 {
     guint missing = 0;
     FOR_EACH (const struct rank, rank, snapshot->ranks)
-        missing += lacks_process(rank);
+        missing += rank_lacks_process(rank);
     if (missing == 0 || missing != statuses->len)
         return;
     int status = g_array_index(statuses, int, 0);

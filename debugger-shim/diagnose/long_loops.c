@@ -35,11 +35,8 @@ const struct record_loop *long_loop_of_rank(const struct snapshot *snapshot, con
     if (!loops || loops->len == 0 || !rank_process_record(rank) || rank_has_flag(rank, PROCESS_LOST_TRACK))
         return NULL;
     const struct record_loop *loop = &g_array_index(loops, struct record_loop, 0);
-    uint64_t called_at = rank_process_record(rank)->progress_time;
-    FOR_EACH (const struct record_thread, thread, rank->queues.record[RECORD_THREADS])
-        called_at = MAX(called_at, thread->entry_time);
     /* A rank that has made no call for a while may have left the loop. */
-    if (minus_or_zero(rank->time, called_at) > MAX(SECONDS, loop->longest_ns))
+    if (minus_or_zero(rank->time, rank_last_call_time(rank)) > MAX(SECONDS, loop->longest_ns))
         return NULL;
     return is_small_own_loop(snapshot, rank, loop) || (loop->stays >= MANY_STAYS && loop->ratio >= HIGH_RATIO)
                ? loop

@@ -5,9 +5,7 @@
 
 static uint64_t time_outside_mpi(const struct rank *rank)
 {
-    uint64_t left_at = rank_process_record(rank)->progress_time;
-    FOR_EACH (const struct record_thread, thread, rank->queues.record[RECORD_THREADS])
-        left_at = MAX(left_at, thread->entry_time);
+    uint64_t left_at = rank_last_call_time(rank);
     return left_at ? minus_or_zero(rank->time, left_at) : 0;
 }
 

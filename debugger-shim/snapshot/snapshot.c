@@ -142,6 +142,14 @@ const struct record_process *rank_process_record(const struct rank *rank)
     return rows && rows->len ? (const struct record_process *)rows->data : NULL;
 }
 
+uint64_t rank_last_call_time(const struct rank *rank)
+{
+    uint64_t time = rank_process_record(rank)->progress_time;
+    FOR_EACH (const struct record_thread, thread, rank->queues.record[RECORD_THREADS])
+        time = MAX(time, thread->entry_time);
+    return time;
+}
+
 bool rank_has_flag(const struct rank *rank, enum record_process_flag flags)
 {
     return rank_process_record(rank) && (rank_process_record(rank)->flags & flags);

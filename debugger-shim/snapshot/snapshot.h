@@ -140,12 +140,21 @@ static inline uint64_t snapshot_translate_id(int world, uint64_t id)
 /* Returns NULL for a rank without the recorder. */
 const struct record_process *rank_process_record(const struct rank *rank);
 
+/* Returns when the rank last entered a call or completed an operation, or 0. It must have a record. */
+uint64_t rank_last_call_time(const struct rank *rank);
+
 /* Returns whether the rank has a record with any of these flags. */
 bool rank_has_flag(const struct rank *rank, enum record_process_flag flags);
 /* Returns whether the recorder's tables show what the rank is doing. */
 bool rank_is_recorded(const struct rank *rank);
 
 bool rank_is_stopped(const struct rank *rank);
+
+/* Whether it has ended, or perhaps has not started yet. */
+static inline bool rank_lacks_process(const struct rank *rank)
+{
+    return rank->presence == RANK_GONE || rank->presence == RANK_GONE_OR_LATE;
+}
 
 /* A rank that was read from a core has no time, and counts as stopped. */
 static inline bool rank_is_core(const struct rank *rank)

@@ -10,7 +10,7 @@ static bool has_counter(const struct rank *rank)
 
 static bool has_left_mpi(const struct rank *rank)
 {
-    return rank->presence == RANK_GONE || rank->presence == RANK_GONE_OR_LATE ||
+    return rank_lacks_process(rank) ||
            (has_counter(rank) && rank_process_record(rank)->phase == PHASE_FINALIZED);
 }
 

@@ -21,14 +21,9 @@ static struct rank_error *uncaught_exception(const struct rank *rank)
     return NULL;
 }
 
-static bool is_gone(const struct rank *rank)
-{
-    return rank->presence == RANK_GONE || rank->presence == RANK_GONE_OR_LATE;
-}
-
 static bool wants_log(const struct rank *rank)
 {
-    return (rank_python_exit_stack(rank) || is_gone(rank)) && !uncaught_exception(rank);
+    return (rank_python_exit_stack(rank) || rank_lacks_process(rank)) && !uncaught_exception(rank);
 }
 
 static bool runs_python(const struct rank *rank)
@@ -276,8 +271,9 @@ void logged_errors_read_own(struct snapshot *snapshot, const struct job *job)
                             GINT_TO_POINTER(GPOINTER_TO_INT(g_hash_table_lookup(writers, path)) + 1));
     }
     FOR_EACH (struct rank, rank, snapshot->ranks) {
-        const char *path =
-            (wants_log(rank) || may_miss_thread(rank)) && !is_gone(rank) ? stderr_of(rank->id.pid) : NULL;
+        const char *path = (wants_log(rank) || may_miss_thread(rank)) && !rank_lacks_process(rank)
+                               ? stderr_of(rank->id.pid)
+                               : NULL;
         if (!path || path == shared)
             continue;
         struct log_file log = log_file_of_process(rank->id.pid);

@@ -4,14 +4,9 @@
 #include "report/text/listings.h"
 #include "report/unreachable_nodes.h"
 
-static bool is_gone(const struct rank *rank)
-{
-    return rank->presence == RANK_GONE || rank->presence == RANK_GONE_OR_LATE;
-}
-
 static json_t *rank_json(int index, const struct rank *rank)
 {
-    const char *presence = is_gone(rank) ? "absent" : rank->id.pid ? "here" : "unseen";
+    const char *presence = rank_lacks_process(rank) ? "absent" : rank->id.pid ? "here" : "unseen";
     return json_pack("{sisisisosososo ss sb}", "rank", index, "world", rank->id.world, "world_rank",
                      rank->id.world_rank, "parent",
                      rank->id.parent >= 0 ? json_integer(rank->id.parent) : json_null(), "host",
@@ -31,10 +26,10 @@ static void add_rank_row(struct table *table, int index, const struct rank *rank
     table_cell(table, "%s", rank->id.host ?: "?");
     table_take(table, rank->id.pid ? g_strdup_printf("%d", rank->id.pid) : g_strdup("-"));
     table_cell(table, "%s",
-               is_gone(rank)  ? "(exited, or not started yet)"
-               : rank->id.pid ? rank->id.executable ?: "?"
-                              : "(cannot be seen from here)");
-    table_style(table, rank->id.pid && !is_gone(rank) ? STYLE_PLAIN : STYLE_WARNING);
+               rank_lacks_process(rank) ? "(exited, or not started yet)"
+               : rank->id.pid           ? rank->id.executable ?: "?"
+                                        : "(cannot be seen from here)");
+    table_style(table, rank->id.pid && !rank_lacks_process(rank) ? STYLE_PLAIN : STYLE_WARNING);
 }
 
 void report_ranks(const struct snapshot *snapshot, const struct report_options *options)
