@@ -37,18 +37,6 @@ const char *fmt_leftover(struct formatter *fmt, const struct leftover *leftover)
                       leftover->is_fork ? "a fork of " : "", leftover->command ?: "unknown");
 }
 
-static char *signal_name(int number)
-{
-    static const char *const names[] = {
-        [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL",
-        [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",   [SIGKILL] = "SIGKILL",
-        [SIGUSR1] = "SIGUSR1", [SIGSEGV] = "SIGSEGV", [SIGUSR2] = "SIGUSR2", [SIGPIPE] = "SIGPIPE",
-        [SIGALRM] = "SIGALRM", [SIGTERM] = "SIGTERM", [SIGXCPU] = "SIGXCPU", [SIGXFSZ] = "SIGXFSZ",
-    };
-    return (size_t)number < G_N_ELEMENTS(names) && names[number] ? g_strdup(names[number])
-                                                                 : g_strdup_printf("signal %d", number);
-}
-
 /* Only a rank that calls exit, or returns from main, leaves a last record. */
 static bool has_exited_by_itself(const struct rank *rank)
 {
@@ -61,7 +49,7 @@ const char *fmt_ending(struct formatter *fmt, const struct rank *rank)
     if (rank->presence == RANK_GONE_OR_LATE)
         return "ended or not started";
     if (rank->ending == ENDING_SIGNAL)
-        return fmt_printf(fmt, "been killed by %s", fmt_take(fmt, signal_name(rank->ending_number)));
+        return fmt_printf(fmt, "been killed by %s", signal_name(rank->ending_number));
     if (rank->ending == ENDING_STATUS)
         return fmt_printf(fmt, "exited with status %d", rank->ending_number);
     if (has_exited_by_itself(rank))

@@ -1,8 +1,25 @@
 #include "snapshot/rank_error.h"
 
+#include <signal.h>
+
 void rank_errors_append(GArray **errors, const struct rank_error *error)
 {
     *errors = g_array_append_vals(*errors ?: g_array_new(FALSE, TRUE, sizeof *error), error, 1);
+}
+
+const char *signal_name(int number)
+{
+#define NAME(signal) [signal] = #signal
+    static const char *const names[] = {
+        NAME(SIGHUP),  NAME(SIGINT),    NAME(SIGQUIT), NAME(SIGILL),   NAME(SIGTRAP), NAME(SIGABRT),
+        NAME(SIGBUS),  NAME(SIGFPE),    NAME(SIGUSR1), NAME(SIGSEGV),  NAME(SIGUSR2), NAME(SIGPIPE),
+        NAME(SIGALRM), NAME(SIGTERM),   NAME(SIGCHLD), NAME(SIGCONT),  NAME(SIGTSTP), NAME(SIGTTIN),
+        NAME(SIGTTOU), NAME(SIGURG),    NAME(SIGXCPU), NAME(SIGXFSZ),  NAME(SIGPROF), NAME(SIGIO),
+        NAME(SIGPWR),  NAME(SIGVTALRM), NAME(SIGSYS),  NAME(SIGWINCH), NAME(SIGKILL),
+    };
+#undef NAME
+    g_autofree char *numbered = g_strdup_printf("signal %d", number);
+    return g_intern_string((size_t)number < G_N_ELEMENTS(names) && names[number] ? names[number] : numbered);
 }
 
 bool rank_error_is_crash(const struct rank_error *error)

@@ -30,6 +30,9 @@ struct rank_error {
 /* Adds an error to a rank's array, which it creates if that is NULL. */
 void rank_errors_append(GArray **errors, const struct rank_error *error);
 
+/* Returns an interned name such as "SIGSEGV", or "signal 40". */
+const char *signal_name(int number);
+
 /* Returns whether the signal is one that a program's own fault raises, such as SIGSEGV or SIGABRT. */
 bool rank_error_is_crash(const struct rank_error *error);
 

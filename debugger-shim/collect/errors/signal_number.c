@@ -1,5 +1,7 @@
 #include "collect/errors/signal_number.h"
 
+#include "snapshot/rank_error.h"
+
 #include <inttypes.h>
 #include <sys/syscall.h>
 
@@ -97,21 +99,6 @@ static uint64_t candidates_of(struct process *process, const struct signal_frame
     return candidates;
 }
 
-static const char *name_of(int number)
-{
-#define NAME(signal) [signal] = #signal
-    static const char *const names[MAX_SIGNAL + 1] = {
-        NAME(SIGHUP),  NAME(SIGINT),    NAME(SIGQUIT), NAME(SIGILL),   NAME(SIGTRAP), NAME(SIGABRT),
-        NAME(SIGBUS),  NAME(SIGFPE),    NAME(SIGUSR1), NAME(SIGSEGV),  NAME(SIGUSR2), NAME(SIGPIPE),
-        NAME(SIGALRM), NAME(SIGTERM),   NAME(SIGCHLD), NAME(SIGCONT),  NAME(SIGTSTP), NAME(SIGTTIN),
-        NAME(SIGTTOU), NAME(SIGURG),    NAME(SIGXCPU), NAME(SIGXFSZ),  NAME(SIGPROF), NAME(SIGIO),
-        NAME(SIGPWR),  NAME(SIGVTALRM), NAME(SIGSYS),  NAME(SIGWINCH),
-    };
-#undef NAME
-    g_autofree char *numbered = g_strdup_printf("signal %d", number);
-    return g_intern_string(names[number] ?: numbered);
-}
-
 static const char *meaning_of(int number, const greg_t *registers)
 {
     if ((number == SIGSEGV || number == SIGBUS) && registers[REG_TRAPNO] == TRAP_PAGE &&
@@ -135,5 +122,5 @@ struct signal_description signal_number_describe(struct process *process, const 
     if (__builtin_popcountll(candidates) != 1)
         return (struct signal_description){ 0 };
     int number = __builtin_ctzll(candidates) + 1;
-    return (struct signal_description){ name_of(number), meaning_of(number, frame->machine.gregs) };
+    return (struct signal_description){ signal_name(number), meaning_of(number, frame->machine.gregs) };
 }
