@@ -10,10 +10,9 @@ enum resource_kind {
 };
 
 enum resource_trait {
-    HAS_TWO_ENDS = 1 << 0, /* its holder is the process at the other end */
-    IS_LOCK = 1 << 1,
-    IS_OPENMP = 1 << 2,
-    AWAITS_THREADS = 1 << 3, /* what other threads do says more than this wait */
+    IS_LOCK = 1 << 0,
+    IS_OPENMP = 1 << 1,
+    AWAITS_THREADS = 1 << 2, /* what other threads do says more than this wait */
 };
 
 /* For a child, it is what the child waits to do with a pipe to the rank, or with the rank's standard input.
