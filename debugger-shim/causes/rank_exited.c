@@ -25,12 +25,10 @@ static const char *ending_help(const struct rank *rank, bool may_be_out_of_memor
                "memory runs out; `dmesg` or the scheduler's log may say which";
     if (rank->ending == ENDING_SIGNAL)
         return "the hang only follows from that signal; look in the job's output, or in the rank's core "
-               "file, "
-               "for where it came from";
+               "file, for where it came from";
     if (rank->ending == ENDING_NO_RECORD)
         return "it may have crashed, been killed or called _exit; look in the job's output, or in `dmesg`, "
-               "for "
-               "why it ended";
+               "for why it ended";
     return "look in the job's output for why it ended; a rank that must give up should call MPI_Abort, which "
            "ends them all";
 }

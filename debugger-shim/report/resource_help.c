@@ -49,16 +49,13 @@ static const char *own_help(const struct resource *resource)
 {
     if (resource->kind == RESOURCE_FORTRAN_UNIT)
         return "a function that is called from a print or write statement must not use the same unit. Call "
-               "it "
-               "first, and print its result from a variable";
+               "it first, and print its result from a variable";
     if (resource->kind == RESOURCE_FILE_LOCK)
         return "the rank has opened the file twice, and its own lock is in the way. Release the first lock, "
-               "or "
-               "use the same descriptor";
+               "or use the same descriptor";
     if (resource_has(resource, IS_LOCK))
         return "a thread cannot take this lock twice. Look for a caller that holds it, or an earlier return "
-               "or "
-               "error that left it locked";
+               "or error that left it locked";
     return resource->action == ACTION_WRITE ? "no other process is there to read it. Close the reading end "
                                               "in the rank, and start the reader first"
                                             : "no other process is there to write, and the end of the data "
@@ -75,8 +72,7 @@ static const char *threads_help(const struct resource *resource)
         return "look for a caller that holds the lock already, or a path that does not release it";
     if (resource_has(resource, IS_OPENMP))
         return "every thread of an OpenMP team must reach the same barriers and worksharing loops, so look "
-               "for one "
-               "under a condition, or in a single, master or critical block";
+               "for one under a condition, or in a single, master or critical block";
     if (resource->kind == RESOURCE_SEMAPHORE)
         return "unless a signal's handler posts the semaphore, see why the thread that should has ended, or "
                "waits too";
