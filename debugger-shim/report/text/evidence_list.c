@@ -52,9 +52,9 @@ rankset *evidence_list_add(struct evidence_list *list, struct evidence model)
 rankset *evidence_list_share(struct evidence_list *list, struct evidence model)
 {
     g_autofree char *where = format_location(model.location);
-    g_autofree char *text =
-        g_strdup_printf("%d %d %p %s %s %s %s", model.kind, model.is_culprit, (void *)model.path,
-                        model.verb.for_one ?: "", model.link ?: "", model.what, where ?: "");
+    g_autofree char *text = g_strdup_printf("%d %d %p %s %s %s %s %s", model.kind, model.is_culprit,
+                                            (void *)model.path, model.verb.for_one ?: "", model.link ?: "",
+                                            model.what, where ?: "", model.remark ?: "");
     guint number = GPOINTER_TO_UINT(g_hash_table_lookup(list->by_text, text));
     if (number)
         return g_array_index(list->rows, struct evidence, number - 1).ranks;

@@ -1,6 +1,7 @@
 /* The rows that say where the ranks of a running job are. */
 #include "diagnose/long_loops.h"
 #include "diagnose/threads.h"
+#include "report/environment.h"
 #include "report/text/evidence_list.h"
 
 enum { SHOWN_LOOP_CALLS = 3 };
@@ -63,7 +64,8 @@ static void add_positions_of_rank(struct evidence_list *list, int i)
     if (thread)
         add_position(list, i, thread, NULL);
     if (rank->presence == RANK_GONE) {
-        struct evidence row = { EVIDENCE_GONE, .verb = { "has", "have" }, .what = "exited" };
+        struct evidence row = { EVIDENCE_GONE, .verb = { "has", "have" },
+                                .what = fmt_ending(list->fmt, rank) };
         rankset_append_unsorted(evidence_list_share(list, row), i);
     }
 }
