@@ -19,6 +19,8 @@ libmpiwhy_a_SOURCES += \
 	debugger-shim/snapshot/resource.c debugger-shim/snapshot/resource.h \
 	debugger-shim/snapshot/resources.def \
 	debugger-shim/snapshot/schema.c debugger-shim/snapshot/schema.h \
+	debugger-shim/snapshot/schema_private.h \
+	debugger-shim/snapshot/schema_record.c \
 	debugger-shim/snapshot/schema_walk.c \
 	debugger-shim/snapshot/snapshot.c debugger-shim/snapshot/snapshot.h \
 	debugger-shim/snapshot/stack.c debugger-shim/snapshot/stack.h \

@@ -1,31 +1,9 @@
 #include "snapshot/schema.h"
 
 #include "snapshot/environment.h"
-#include "snapshot/history.h"
 #include "snapshot/resource.h"
+#include "snapshot/schema_private.h"
 
-/* Describes a member of the struct that ROW names at the point of use. */
-#define FIELD(name, member, type, ...) \
-    { \
-        .key = (name), .kind = FIELD_##type, .offset = offsetof(ROW, member), \
-        .size = sizeof(((ROW *)0)->member), \
-        .is_packed = _Generic(((ROW *)0)->member, struct recorder_table * \
-                              : true, default \
-                              : false), \
-        __VA_ARGS__ \
-    }
-/* Evaluates to `value`, and fails to compile if that exceeds `max`. */
-#define AT_MOST(value, max) ((value) + 0 * sizeof(char[(value) <= (max) ? 1 : -1]))
-#define SCHEMA(rows, ...) \
-    { \
-        AT_MOST(sizeof(ROW), SCHEMA_MAX_ROW_BYTES), (const struct schema_field[]){ __VA_ARGS__, { 0 } }, \
-            AT_MOST(sizeof((const struct schema_field[]){ __VA_ARGS__ }) / sizeof(struct schema_field), \
-                    SCHEMA_MAX_FIELDS), \
-            rows \
-    }
-
-static const struct value_name wildcards[] = { { "any", RECORD_ANY }, { "none", RECORD_NONE }, { 0 } };
-static const struct value_name no_index[] = { { "none", -1 }, { 0 } };
 static const struct value_name no_member[] = { { "none", RECORD_NONE }, { 0 } };
 
 /* The formatter is off so that each key has its own line. */
@@ -197,300 +175,6 @@ static const struct schema comm_schema = SCHEMA(queue_comms_new,
     FIELD("members", members, ROWS, .schema = &run_schema));
 #undef ROW
 
-static const struct value_name phases[] = {
-    { "before_init", PHASE_BEFORE_INIT }, { "in_init", PHASE_IN_INIT },     { "active", PHASE_ACTIVE },
-    { "in_finalize", PHASE_IN_FINALIZE }, { "finalized", PHASE_FINALIZED }, { 0 },
-};
-static const struct value_name thread_levels[] = {
-    { "single", THREADS_SINGLE },
-    { "funneled", THREADS_FUNNELED },
-    { "serialized", THREADS_SERIALIZED },
-    { "multiple", THREADS_MULTIPLE },
-    { 0 },
-};
-static const struct value_name process_flags[] = {
-    { "torn", PROCESS_TORN },
-    { "lost_track", PROCESS_LOST_TRACK },
-    { "forgot_contexts", PROCESS_FORGOT_CONTEXTS },
-    { "unknown_abi", PROCESS_UNKNOWN_ABI },
-    { "unlisted_sends", PROCESS_UNLISTED_SENDS },
-    { "unlisted_receives", PROCESS_UNLISTED_RECEIVES },
-    { "timed", PROCESS_TIMED },
-    { "callbacks_pending", PROCESS_CALLBACKS_PENDING },
-    { "may_revoke", PROCESS_MAY_REVOKE },
-    { "has_revoked", PROCESS_HAS_REVOKED },
-    { "threaded", PROCESS_THREADED },
-    { "watches_python", PROCESS_WATCHES_PYTHON },
-    { 0 },
-};
-
-#define ROW struct record_process
-static const struct schema process_schema = SCHEMA(NULL,
-    FIELD("phase", phase, ENUM, .names = phases),
-    FIELD("thread_level", thread_level, ENUM, .names = thread_levels),
-    FIELD("main_thread", main_thread, SIGNED),
-    FIELD("flags", flags, FLAGS, .names = process_flags),
-    FIELD("progress", progress, COUNT),
-    FIELD("progress_time", progress_time, COUNT));
-#undef ROW
-
-static const struct value_name waits[] = {
-    { "none", WAIT_NONE }, { "all", WAIT_ALL }, { "any", WAIT_ANY }, { "poll", WAIT_POLL }, { 0 },
-};
-
-#define ROW struct record_thread
-static const struct schema caller_schema = SCHEMA(NULL,
-    FIELD("tid", tid, SIGNED),
-    FIELD("wait", wait, ENUM, .names = waits),
-    FIELD("call", call, TEXT),
-    FIELD("site", site, SITE),
-    FIELD("serial", serial, COUNT),
-    FIELD("entry_time", entry_time, COUNT),
-    FIELD("failed_polls", failed_polls, COUNT),
-    FIELD("first_poll_time", first_poll_time, COUNT),
-    FIELD("last_poll_time", last_poll_time, COUNT),
-    FIELD("poll_call", poll_call, TEXT),
-    FIELD("poll_site", poll_site, SITE));
-#undef ROW
-
-static const struct value_name context_kinds[] = {
-    { "communicator", CONTEXT_COMMUNICATOR },
-    { "window", CONTEXT_WINDOW },
-    { "file", CONTEXT_FILE },
-    { "persistent", CONTEXT_PERSISTENT },
-    { "partitioned", CONTEXT_PARTITIONED },
-    { "meeting", CONTEXT_MEETING },
-    { 0 },
-};
-static const struct value_name context_flags[] = {
-    { "freed", CONTEXT_FREED },
-    { "foreign", CONTEXT_FOREIGN },
-    { "inexact", CONTEXT_INEXACT },
-    { "unlisted", CONTEXT_UNLISTED },
-    { "step_failed", CONTEXT_STEP_FAILED },
-    { 0 },
-};
-
-#define ROW struct record_context
-static const struct schema context_schema = SCHEMA(NULL,
-    FIELD("id", id, HASH),
-    FIELD("name", name, CHARS),
-    FIELD("kind", kind, ENUM, .names = context_kinds),
-    FIELD("flags", flags, FLAGS, .names = context_flags),
-    FIELD("local_rank", local_rank, SIGNED),
-    FIELD("size", size, INT),
-    FIELD("remote_size", remote_size, INT),
-    FIELD("first_run", first_run, INT),
-    FIELD("run_count", run_count, INT),
-    FIELD("steps", steps, COUNT),
-    FIELD("empty_steps", empty_steps, COUNT),
-    FIELD("parent_id", parent_id, HASH, .is_wire_only = true),
-    FIELD("birth", birth, HASH, .is_wire_only = true),
-    FIELD("opened", opened, COUNT, .is_wire_only = true),
-    FIELD("closed", closed, COUNT, .is_wire_only = true),
-    FIELD("port", port, HASH, .is_wire_only = true),
-    FIELD("call", call, TEXT),
-    FIELD("site", site, SITE));
-#undef ROW
-
-#define ROW struct record_step
-static const struct schema step_schema = SCHEMA(NULL,
-    FIELD("context", context, INT),
-    FIELD("number", number, COUNT),
-    FIELD("root", root, SIGNED, .names = wildcards),
-    FIELD("reduction", reduction, SIGNED),
-    FIELD("bytes", bytes, SIZE),
-    FIELD("count", count, SIZE),
-    FIELD("type", type, TEXT),
-    FIELD("history", history, HASH),
-    FIELD("call", call, TEXT),
-    FIELD("site", site, SITE));
-#undef ROW
-
-static const struct value_name counts_flags[] = { { "types_vary", COUNTS_TYPES_VARY }, { 0 } };
-
-#define ROW struct record_counts
-static const struct schema counts_schema = SCHEMA(NULL,
-    FIELD("context", context, INT),
-    FIELD("flags", flags, FLAGS, .names = counts_flags),
-    FIELD("first", first, COUNT),
-    FIELD("last", last, COUNT),
-    FIELD("stride", stride, COUNT),
-    FIELD("first_run", first_run, INT),
-    FIELD("send_runs", send_runs, INT),
-    FIELD("receive_runs", receive_runs, INT),
-    FIELD("sends_listed", sends_listed, INT),
-    FIELD("receives_listed", receives_listed, INT),
-    FIELD("first_sums", first_sums, INT),
-    FIELD("sums_count", sums_count, INT),
-    FIELD("call", call, TEXT),
-    FIELD("site", site, SITE));
-#undef ROW
-
-#define ROW struct record_count_run
-static const struct schema count_run_schema = SCHEMA(NULL,
-    FIELD("distance", distance, INT),
-    FIELD("length", length, INT),
-    FIELD("count", count, SIZE),
-    FIELD("bytes", bytes, SIZE),
-    FIELD("type", type, TEXT));
-#undef ROW
-
-#define ROW struct record_count_sums
-static const struct schema count_sums_schema = SCHEMA(NULL,
-    FIELD("bytes", bytes, HASH),
-    FIELD("squares", squares, HASH),
-    FIELD("senders", senders, HASH),
-    FIELD("receivers", receivers, HASH),
-    FIELD("hashes", hashes, HASH));
-#undef ROW
-
-#define ROW struct record_channel
-static const struct schema channel_schema = SCHEMA(NULL,
-    FIELD("context", context, INT),
-    FIELD("peer", peer, RANK, .names = wildcards, .is_peer = true),
-    FIELD("inexact", inexact, SIGNED),
-    FIELD("sent", sent.count, COUNT),
-    FIELD("sent_tags", sent.tags, COUNT),
-    FIELD("sent_hashes", sent.hashes, HASH),
-    FIELD("received", received.count, COUNT),
-    FIELD("received_tags", received.tags, COUNT),
-    FIELD("received_hashes", received.hashes, HASH));
-#undef ROW
-
-static const struct value_name operation_kinds[] = {
-    { "send", OPERATION_SEND },     { "receive", OPERATION_RECEIVE },
-    { "probe", OPERATION_PROBE },   { "collective", OPERATION_COLLECTIVE },
-    { "lock", OPERATION_LOCK },     { "drain", OPERATION_DRAIN },
-    { "opaque", OPERATION_OPAQUE }, { 0 },
-};
-static const struct value_name operation_flags[] = {
-    { "synchronous", OPERATION_SYNCHRONOUS },
-    { "buffered", OPERATION_BUFFERED },
-    { "unready", OPERATION_UNREADY },
-    { "cancelled", OPERATION_CANCELLED },
-    { "needs_all", OPERATION_NEEDS_ALL },
-    { "needs_peer", OPERATION_NEEDS_PEER },
-    { "lazy", OPERATION_LAZY },
-    { "exclusive", OPERATION_EXCLUSIVE },
-    { "granted", OPERATION_GRANTED },
-    { "used", OPERATION_USED },
-    { "contiguous", OPERATION_CONTIGUOUS },
-    { "done", OPERATION_DONE },
-    { 0 },
-};
-
-#define ROW struct record_send
-static const struct schema send_schema = SCHEMA(NULL,
-    FIELD("context", context, INT),
-    FIELD("peer", peer, RANK, .names = wildcards, .is_peer = true),
-    FIELD("tag", tag, SIGNED, .names = wildcards),
-    FIELD("flags", flags, FLAGS, .names = operation_flags),
-    FIELD("first_sequence", first_sequence, COUNT),
-    FIELD("sequence", sequence, COUNT),
-    FIELD("count", count, COUNT),
-    FIELD("alike", alike, COUNT),
-    FIELD("bytes", bytes, SIZE),
-    FIELD("call", call, TEXT),
-    FIELD("site", site, SITE));
-#undef ROW
-
-#define ROW struct record_operation
-static const struct schema operation_schema = SCHEMA(NULL,
-    FIELD("context", context, INT, .names = no_index),
-    FIELD("kind", kind, ENUM, .names = operation_kinds),
-    FIELD("flags", flags, FLAGS, .names = operation_flags),
-    FIELD("peer", peer, RANK, .names = wildcards, .is_peer = true),
-    FIELD("local_peer", local_peer, SIGNED, .names = wildcards),
-    FIELD("tag", tag, SIGNED, .names = wildcards),
-    FIELD("waiter", waiter, SIGNED),
-    FIELD("sequence", sequence, COUNT),
-    FIELD("ordinal", ordinal, COUNT),
-    FIELD("bytes", bytes, SIZE),
-    FIELD("call", call, TEXT),
-    FIELD("site", site, SITE));
-#undef ROW
-
-#define ROW struct record_past_call
-static const struct schema past_call_schema = SCHEMA(NULL,
-    FIELD("context", context, INT, .names = no_index),
-    FIELD("kind", kind, ENUM, .names = operation_kinds),
-    FIELD("peer", peer, RANK, .names = wildcards, .is_peer = true),
-    FIELD("tag", tag, SIGNED, .names = wildcards),
-    FIELD("repeats", repeats, COUNT),
-    FIELD("step", step, COUNT),
-    FIELD("also_sends", also_sends, SIGNED),
-    FIELD("send_peer", send_peer, RANK, .names = wildcards, .is_peer = true),
-    FIELD("send_tag", send_tag, SIGNED),
-    FIELD("call", call, TEXT),
-    FIELD("site", site, SITE));
-#undef ROW
-
-#define ROW struct context_history
-static const struct schema context_history_schema = SCHEMA(NULL,
-    FIELD("context", context, INT),
-    FIELD("history", history, HISTORY));
-#undef ROW
-
-static const struct value_name span_flags[] = {
-    { "in_call", SPAN_IN_CALL },
-    { "polls", SPAN_POLLS },
-    { "slept", SPAN_SLEPT },
-    { "new_path", SPAN_NEW_PATH },
-    { "rare", SPAN_RARE },
-    { "displaced_one", SPAN_DISPLACED_ONE },
-    { 0 },
-};
-
-#define ROW struct record_span
-static const struct schema span_schema = SCHEMA(NULL,
-    FIELD("tid", tid, SIGNED),
-    FIELD("flags", flags, FLAGS, .names = span_flags),
-    FIELD("began", began, COUNT),
-    FIELD("ended", ended, COUNT),
-    FIELD("cpu_began", cpu_began, COUNT),
-    FIELD("cpu_ended", cpu_ended, COUNT),
-    FIELD("call", call, TEXT),
-    FIELD("site", site, SITE),
-    FIELD("next_call", next_call, TEXT),
-    FIELD("next_site", next_site, SITE));
-#undef ROW
-
-#define ROW struct record_earlier_call
-static const struct schema earlier_call_schema = SCHEMA(NULL,
-    FIELD("span", span, INT),
-    FIELD("call", call, TEXT),
-    FIELD("site", site, SITE));
-#undef ROW
-
-#define ROW struct record_tally
-static const struct schema tally_schema = SCHEMA(NULL,
-    FIELD("flags", flags, FLAGS, .names = span_flags),
-    FIELD("count", count, COUNT),
-    FIELD("total", total_ns, COUNT),
-    FIELD("call", call, TEXT),
-    FIELD("site", site, SITE));
-#undef ROW
-
-#define ROW struct record_loop
-static const struct schema loop_schema = SCHEMA(NULL,
-    FIELD("lasted", lasted_ns, COUNT),
-    FIELD("longest", longest_ns, COUNT),
-    FIELD("ratio", ratio, COUNT),
-    FIELD("stays", stays, COUNT),
-    FIELD("call_count", call_count, INT),
-    FIELD("exit_call", exit.call, TEXT),
-    FIELD("exit_site", exit.site, SITE),
-    FIELD("exit_path", exit.path, STACK));
-#undef ROW
-
-#define ROW struct record_loop_call
-static const struct schema loop_call_schema = SCHEMA(NULL,
-    FIELD("call", call, TEXT),
-    FIELD("site", site, SITE),
-    FIELD("path", path, STACK));
-#undef ROW
-
 static const struct value_name error_kinds[] = {
     { "python", RANK_ERROR_PYTHON }, { "c++", RANK_ERROR_CXX }, { "signal", RANK_ERROR_SIGNAL }, { "mpi", RANK_ERROR_MPI }, { 0 },
 };
@@ -641,24 +325,24 @@ const struct schema rank_schema = SCHEMA(ranks_new,
     FIELD("unexpected", queues.of[mqs_unexpected_messages].entries, ROWS, .schema = &entry_schema),
     FIELD("unexpected_gap", queues.of[mqs_unexpected_messages].unread_reason, TEXT),
     FIELD("comms", queues.comms, ROWS, .schema = &comm_schema),
-    FIELD("recorder", queues.record[RECORD_PROCESS], ROWS, .schema = &process_schema),
+    FIELD("recorder", queues.record[RECORD_PROCESS], ROWS, .schema = &record_process_schema),
     FIELD("recorder_gap", queues.record_unread_reason, TEXT),
-    FIELD("callers", queues.record[RECORD_THREADS], ROWS, .schema = &caller_schema),
-    FIELD("contexts", queues.record[RECORD_CONTEXTS], ROWS, .schema = &context_schema),
+    FIELD("callers", queues.record[RECORD_THREADS], ROWS, .schema = &record_caller_schema),
+    FIELD("contexts", queues.record[RECORD_CONTEXTS], ROWS, .schema = &record_context_schema),
     FIELD("runs", queues.record[RECORD_RUNS], ROWS, .schema = &run_schema),
-    FIELD("steps", queues.record[RECORD_STEPS], ROWS, .schema = &step_schema, .is_shared = true),
+    FIELD("steps", queues.record[RECORD_STEPS], ROWS, .schema = &record_step_schema, .is_shared = true),
     FIELD("histories", queues.histories, ROWS, .schema = &context_history_schema, .is_shared = true),
-    FIELD("counts", queues.record[RECORD_COUNTS], ROWS, .schema = &counts_schema, .is_shared = true),
-    FIELD("count_runs", queues.record[RECORD_COUNT_RUNS], ROWS, .schema = &count_run_schema, .is_shared = true),
-    FIELD("count_sums", queues.record[RECORD_COUNT_SUMS], ROWS, .schema = &count_sums_schema),
-    FIELD("channels", queues.record[RECORD_CHANNELS], ROWS, .schema = &channel_schema),
-    FIELD("last_sends", queues.record[RECORD_SENDS], ROWS, .schema = &send_schema),
-    FIELD("operations", queues.record[RECORD_OPERATIONS], ROWS, .schema = &operation_schema),
-    FIELD("spans", queues.record[RECORD_SPANS], ROWS, .schema = &span_schema),
-    FIELD("earlier_calls", queues.record[RECORD_EARLIER_CALLS], ROWS, .schema = &earlier_call_schema),
-    FIELD("tallies", queues.record[RECORD_TALLIES], ROWS, .schema = &tally_schema),
-    FIELD("loops", queues.record[RECORD_LOOPS], ROWS, .schema = &loop_schema),
-    FIELD("loop_calls", queues.record[RECORD_LOOP_CALLS], ROWS, .schema = &loop_call_schema),
-    FIELD("past_calls", queues.record[RECORD_PAST_CALLS], ROWS, .schema = &past_call_schema));
+    FIELD("counts", queues.record[RECORD_COUNTS], ROWS, .schema = &record_counts_schema, .is_shared = true),
+    FIELD("count_runs", queues.record[RECORD_COUNT_RUNS], ROWS, .schema = &record_count_run_schema, .is_shared = true),
+    FIELD("count_sums", queues.record[RECORD_COUNT_SUMS], ROWS, .schema = &record_count_sums_schema),
+    FIELD("channels", queues.record[RECORD_CHANNELS], ROWS, .schema = &record_channel_schema),
+    FIELD("last_sends", queues.record[RECORD_SENDS], ROWS, .schema = &record_send_schema),
+    FIELD("operations", queues.record[RECORD_OPERATIONS], ROWS, .schema = &record_operation_schema),
+    FIELD("spans", queues.record[RECORD_SPANS], ROWS, .schema = &record_span_schema),
+    FIELD("earlier_calls", queues.record[RECORD_EARLIER_CALLS], ROWS, .schema = &record_earlier_call_schema),
+    FIELD("tallies", queues.record[RECORD_TALLIES], ROWS, .schema = &record_tally_schema),
+    FIELD("loops", queues.record[RECORD_LOOPS], ROWS, .schema = &record_loop_schema),
+    FIELD("loop_calls", queues.record[RECORD_LOOP_CALLS], ROWS, .schema = &record_loop_call_schema),
+    FIELD("past_calls", queues.record[RECORD_PAST_CALLS], ROWS, .schema = &record_past_call_schema));
 #undef ROW
 // clang-format on

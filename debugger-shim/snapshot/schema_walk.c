@@ -1,4 +1,4 @@
-/* The functions of schema.h, which walk the tables in schema.c. */
+/* The functions of schema.h, which walk the tables in schema.c and schema_record.c. */
 #include "snapshot/schema.h"
 
 static uint64_t hash_schema(const struct schema *schema)
