@@ -145,8 +145,12 @@ void read_rank_copy_queues_checked(struct rank_reading *reading)
         return;
     process_begin_checked_reads(reading->process);
     queue_reader_read_record(reading->reader, true, queues);
-    if (!process_end_checked_reads(reading->process))
-        mark_torn(queues);
+    if (process_end_checked_reads(reading->process))
+        return;
+    /* A record that changes while it is read may look damaged. */
+    if (g_steal_pointer(&queues->record_unread_reason))
+        queue_reader_read_record(reading->reader, false, queues);
+    mark_torn(queues);
 }
 
 void read_rank_parse_queues(struct rank_reading *reading)

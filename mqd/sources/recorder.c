@@ -225,10 +225,13 @@ static const char *read_tables(struct recorder_reader *reader)
     struct recorder *recorder = reader->recorder;
     struct remote_state state;
     const char *unread_reason = read_process(reader, &state);
-    if (!unread_reason && is_updating(&state))
-        clear_tables(recorder, RECORD_PROCESS + 1);
-    if (unread_reason || is_updating(&state))
+    if (unread_reason)
         return unread_reason;
+    /* Before the first call there are no rows, and the loader may not yet have relocated the pointers. */
+    if (is_updating(&state) || (!state.threads && !state.contexts)) {
+        clear_tables(recorder, RECORD_PROCESS + 1);
+        return NULL;
+    }
     set_contexts_aside(recorder, false);
     recorder->has_contexts &= recorder->contexts_update == state.updating;
     struct vector *channels = &recorder->tables[RECORD_CHANNELS];

@@ -1,11 +1,12 @@
 """The job runs on when its recorder cannot do its work, and the report says what is missing."""
 
+import os
 import re
 
 import pytest
 
 from odd_rank_states import ODD_RANK_STATES, RECEIVE_LINE, assert_explained, await_hang, blocked_lines, notes
-from harness import MPICH, OPENMPI, SOURCE, mpiwhy, mpiwhy_json
+from harness import MPICH, OPENMPI, SOURCE, mpiwhy, mpiwhy_json, wait_until
 from print_rank_ids import alive, announced_pids
 from watching import rank_pids
 
@@ -17,6 +18,14 @@ def test_a_recorder_of_another_version(build, start):
     assert report["verdict"] != "deadlock" and "another version of the recorder" in notes(report)
     assert "another version of the recorder" in mpiwhy("queues", job.pid).stdout
     assert len(alive(rank_pids(job))) == 2
+
+
+def test_a_rank_that_is_still_being_loaded_is_not_called_damaged(build, start, tmp_path):
+    """The loader blocks as it opens a library, before it has relocated any."""
+    os.mkfifo(tmp_path / "libm.so.6")
+    job = start([*MPICH.launcher(1), "env", f"LD_LIBRARY_PATH={tmp_path}", build(MPICH, ODD_RANK_STATES)])
+    wait_until(lambda: "ld-linux" in mpiwhy("stacks", "--json", job.pid).stdout, "the rank to be in the loader")
+    assert "the recorder has not seen MPI_Init" in mpiwhy("queues", job.pid).stdout
 
 
 def test_more_requests_than_the_record_holds(build, start, tmp_path):
