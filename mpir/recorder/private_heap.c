@@ -60,6 +60,11 @@ NOINLINE void *private_heap_alloc(size_t bytes)
     return block + 1;
 }
 
+void *private_heap_alloc_returnable(size_t bytes)
+{
+    return private_heap_alloc(bytes > LARGE_BLOCK_BYTES ? bytes : LARGE_BLOCK_BYTES);
+}
+
 NOINLINE void private_heap_free(void *memory)
 {
     if (!memory)

@@ -7,6 +7,9 @@
 /* Returns zeroed memory, or NULL when there is no room. */
 void *private_heap_alloc(size_t bytes);
 
+/* The same, for a block whose pages go back to the kernel when it is freed. */
+void *private_heap_alloc_returnable(size_t bytes);
+
 /* Accepts NULL. */
 void private_heap_free(void *memory);
 

@@ -9,8 +9,9 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* The rings that are larger than SMALL_TOKENS share SHARED_TOKENS. */
-enum { FIRST_TOKENS = 64, SMALL_TOKENS = 128, SHARED_TOKENS = 9 * PATH_MAX_TOKENS / 4 };
+/* The rings that are larger than SMALL_TOKENS share SHARED_TOKENS. Each has pages of its own, or the freed
+ * rings of every size would add up, and so it counts for at least PAGE_TOKENS. */
+enum { FIRST_TOKENS = 64, SMALL_TOKENS = 128, PAGE_TOKENS = 1024, SHARED_TOKENS = 9 * PATH_MAX_TOKENS / 4 };
 enum { MAX_PERIOD = 1 << 14, TOKENS_PER_SIGHTING = 16, MIN_SIGHTINGS = 32 };
 
 /* When a path, or a sequence of tokens, last occurred, and how many calls after the time before. */
@@ -45,7 +46,7 @@ static size_t sighting_slots(size_t capacity)
 
 static size_t share_of(size_t capacity)
 {
-    return capacity > SMALL_TOKENS ? capacity : 0;
+    return capacity <= SMALL_TOKENS ? 0 : capacity < PAGE_TOKENS ? PAGE_TOKENS : capacity;
 }
 
 static void count_log_update(struct path_log *log)
@@ -59,7 +60,7 @@ static void count_log_update(struct path_log *log)
 static bool resize(struct path_log *log, size_t capacity)
 {
     size_t bytes = capacity * sizeof(uint16_t) + sighting_slots(capacity) * sizeof(struct sighting);
-    uint16_t *tokens = private_heap_alloc(bytes);
+    uint16_t *tokens = share_of(capacity) ? private_heap_alloc_returnable(bytes) : private_heap_alloc(bytes);
     if (!tokens)
         return false;
     uint64_t written = log->shown.written;
@@ -81,7 +82,7 @@ static struct path_log *find_donor(size_t capacity)
          log = (struct path_log *)log->shown.next) {
         if (log->is_closed && share_of(log->shown.capacity))
             return log;
-        if (log->shown.capacity > (donor ? donor->shown.capacity : capacity) &&
+        if (log->shown.capacity > (donor ? donor->shown.capacity : share_of(capacity)) &&
             log->shown.period <= log->shown.capacity / 2)
             donor = log;
     }
