@@ -48,6 +48,7 @@ RECORDER_PATH_SOURCES = \
 	mpir/path_protocol.h \
 	mpir/recorder/paths/call_path.c mpir/recorder/paths/call_path.h \
 	mpir/recorder/paths/eh_frame.c mpir/recorder/paths/eh_frame.h \
+	mpir/recorder/paths/loaded_code.c mpir/recorder/paths/loaded_code.h \
 	mpir/recorder/paths/path_copy.c mpir/recorder/paths/path_copy.h \
 	mpir/recorder/paths/path_log.c mpir/recorder/paths/path_log.h \
 	mpir/recorder/paths/path_tree.c mpir/recorder/paths/path_tree.h \

@@ -5,6 +5,7 @@
 
 #include "mpir/recorder/dlsym_wrapper.h"
 #include "mpir/recorder/elf_image.h"
+#include "mpir/recorder/paths/loaded_code.h"
 #include "mpir/recorder/paths/path_tree.h"
 #include "mpir/recorder/private_stack.h"
 #include "mpir/recorder/state.h"
@@ -172,6 +173,7 @@ static int scan_if_new(struct dl_phdr_info *info, size_t size, void *data)
         return 1;
     if (pass->libraries_left-- <= pass->new_loads) {
         struct elf_image image = elf_image_read(info);
+        loaded_code_note(info);
         path_tree_note_library(info);
         scan_library(&image, pass->new_loads == pass->loads);
     }

@@ -1,6 +1,7 @@
 #include "mpir/recorder/paths/eh_frame.h"
 
-#include <link.h>
+#include "mpir/recorder/paths/loaded_code.h"
+
 #include <string.h>
 
 /* The encodings of pointers that linkers use on x86-64. */
@@ -163,28 +164,13 @@ static bool follows_call(const uint8_t *code)
     return follows;
 }
 
-struct caller_search {
-    uintptr_t return_address;
-    struct eh_function *function;
-    enum eh_result result;
-};
-
-static int search_library(struct dl_phdr_info *library, __attribute__((unused)) size_t size, void *data)
-{
-    struct caller_search *search = data;
-    struct eh_bytes code = bytes_at(library, search->return_address - LONGEST_CALL_BYTES, PF_R | PF_X);
-    if (code.end - code.next < LONGEST_CALL_BYTES)
-        return 0;
-    if (follows_call(code.next + LONGEST_CALL_BYTES))
-        search->result =
-            read_fde(library, search->return_address - 1, search->function) ? EH_FOUND : EH_NOT_DESCRIBED;
-    return 1;
-}
-
-/* The loader holds the lock of its list only while it changes that list, and not while constructors run. */
 enum eh_result eh_find_caller(uintptr_t return_address, struct eh_function *ret)
 {
-    struct caller_search search = { return_address, ret, EH_NOT_A_RETURN_ADDRESS };
-    dl_iterate_phdr(search_library, &search);
-    return search.result;
+    struct dl_phdr_info library;
+    if (!loaded_code_find(return_address - 1, &library))
+        return EH_NOT_A_RETURN_ADDRESS;
+    struct eh_bytes code = bytes_at(&library, return_address - LONGEST_CALL_BYTES, PF_R | PF_X);
+    if (code.end - code.next < LONGEST_CALL_BYTES || !follows_call(code.next + LONGEST_CALL_BYTES))
+        return EH_NOT_A_RETURN_ADDRESS;
+    return read_fde(&library, return_address - 1, ret) ? EH_FOUND : EH_NOT_DESCRIBED;
 }

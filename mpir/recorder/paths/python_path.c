@@ -65,14 +65,17 @@ static uintptr_t state_under(pthread_key_t key, uintptr_t owner)
     return state && readable_word(state + PY_THREAD_INTERPRETER) == owner ? state : 0;
 }
 
-/* glibc gives NULL for a key that is not in use. The interpreter made its own before any extension's. */
+/* glibc gives NULL for a key that is not in use. The interpreter made its own before any extension's. The
+ * program may have unmapped what another key points to, or the interpreter itself. */
 void python_path_find_thread_key(void)
 {
-    uintptr_t newest = interpreter_list ? readable_word(interpreter_list) : 0;
+    uintptr_t newest =
+        interpreter_list && is_readable_now(interpreter_list) ? readable_word(interpreter_list) : 0;
     if (!newest || (python_path_has_thread_key && state_under(thread_key, interpreter)))
         return;
     for (pthread_key_t key = 0; key < PTHREAD_KEYS_MAX; key++) {
-        if (state_under(key, newest)) {
+        uintptr_t value = (uintptr_t)pthread_getspecific(key);
+        if (value && is_readable_now(value + PY_THREAD_INTERPRETER) && state_under(key, newest)) {
             thread_key = key;
             interpreter = newest;
             python_path_has_thread_key = true;

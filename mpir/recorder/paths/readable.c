@@ -9,7 +9,7 @@ uintptr_t readable_pages[2][READABLE_SLOTS];
 
 /* This futex operation reads the word, and wakes and moves no thread. Sandboxes allow it, as they may not
  * allow process_vm_readv. */
-static bool kernel_can_read(uintptr_t address)
+bool is_readable_now(uintptr_t address)
 {
     int programs_errno = errno;
     bool can =
@@ -26,7 +26,7 @@ COLD bool readable_confirm(uintptr_t address)
         return false;
     if (readable_pages[1][slot] == page)
         return true;
-    if (!kernel_can_read(address))
+    if (!is_readable_now(address))
         return false;
     readable_pages[1][slot] = readable_pages[0][slot];
     readable_pages[0][slot] = page;

@@ -12,6 +12,9 @@ enum { READABLE_PAGE_BYTES = 4096, READABLE_SLOTS = 256 };
  * displaced from the first. */
 extern HIDDEN uintptr_t readable_pages[2][READABLE_SLOTS];
 
+/* Asks the kernel each time, for an address that may have been unmapped since it was last read. */
+bool is_readable_now(uintptr_t address);
+
 bool readable_confirm(uintptr_t address);
 
 /* An address that is not aligned keeps its low bits, and so matches no page. */

@@ -4,7 +4,8 @@ import pytest
 
 from harness import MPICH
 
-FLAGS = {"large_handler": [], "large_heap": ["-no-pie"], "forks": [], "collector": ["-DWITH_COLLECTOR"]}
+FLAGS = {"large_handler": [], "large_heap": ["-no-pie"], "forks": [], "busy_loader": [],
+         "collector": ["-DWITH_COLLECTOR"]}
 
 
 @pytest.mark.parametrize("case", FLAGS)

@@ -80,6 +80,19 @@ static bool look_up_in_child(void)
     return waitpid(child, &status, 0) == child && status == 0;
 }
 
+/* A callback in Python, such as threadpoolctl's, waits for the GIL while it holds that lock. */
+static bool make_collective_beside_loader(void)
+{
+    pthread_t thread;
+    MPI_Barrier(MPI_COMM_WORLD);
+    pthread_barrier_init(&barrier, NULL, 2);
+    pthread_create(&thread, NULL, list_libraries, NULL);
+    pthread_barrier_wait(&barrier);
+    MPI_Barrier(MPI_COMM_WORLD);
+    pthread_barrier_wait(&barrier);
+    return pthread_join(thread, NULL) == 0;
+}
+
 #ifdef WITH_COLLECTOR
 static char *stack_start;
 static size_t stack_bytes;
@@ -119,9 +132,8 @@ int main(int argc, char **argv)
         const char *name;
         bool (*works)(void);
     } modes[] = {
-        { "large_handler", handle_signals },
-        { "large_heap", grow_heap },
-        { "forks", look_up_in_child },
+        { "large_handler", handle_signals }, { "large_heap", grow_heap },
+        { "forks", look_up_in_child },       { "busy_loader", make_collective_beside_loader },
 #ifdef WITH_COLLECTOR
         { "collector", meet_collector },
 #endif
