@@ -89,6 +89,13 @@ def compile_program(mpi, source, output, flags):
     subprocess.run(command, check=True, env=os.environ | compilers, cwd=output.parent)
 
 
+def flags_of_packages(packages):
+    if not packages:
+        return []
+    found = subprocess.run(["pkg-config", "--cflags", "--libs", *packages], capture_output=True, text=True)
+    return found.stdout.split() if found.returncode == 0 else missing(" and ".join(packages))
+
+
 def link_statically(source, directory):
     """With MPICH inside the program."""
     linked = subprocess.run('cc -g "$SOURCE" $(pkg-config --cflags mpich) -l:libmpich.a -Wl,--as-needed '

@@ -47,13 +47,6 @@ def need_python_package(package):
         harness.missing(package)
 
 
-def flags_of_packages(packages):
-    if not packages:
-        return []
-    found = subprocess.run(["pkg-config", "--cflags", "--libs", *packages], capture_output=True, text=True)
-    return found.stdout.split() if found.returncode == 0 else harness.missing(" and ".join(packages))
-
-
 def command_of(source, mpi, build):
     if source.suffix == ".py":
         python = mpi.tool("python") if mpi is MPI4PY_4 else python_with_mpi4py()
@@ -61,7 +54,7 @@ def command_of(source, mpi, build):
             if module in source.name:
                 need_python_package(package)
         return [python, *words(source, "python"), source]
-    return [build(mpi, source, *words(source, "build"), *flags_of_packages(words(source, "packages")))]
+    return [build(mpi, source, *words(source, "build"), *harness.flags_of_packages(words(source, "packages")))]
 
 
 def flaws_of_answer(source, report):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import MPICH, OPENMPI, Mpi, mpiwhy, need, wait_until
+from harness import MPICH, OPENMPI, Mpi, compile_program, flags_of_packages, mpiwhy, need, wait_until
 from recording import RECORDER_PROGRAMS, assert_balanced, dumping_records, python_with_mpi4py, read_records
 
 RANKS = 2
@@ -60,6 +60,11 @@ def heat(mpi, directory, long):
     return [python_with_mpi4py(), RECORDER_PROGRAMS / "heat.py", 10 ** 9 if long else 100]
 
 
+def petsc(mpi, directory, long):
+    compile_program(mpi, RECORDER_PROGRAMS / "petsc_solve.c", directory / "solve", flags_of_packages(["petsc"]))
+    return [directory / "solve", 10 ** 9 if long else 10]
+
+
 @dataclasses.dataclass(frozen=True)
 class Program:
     prepare: Callable[[Mpi, Path, bool], list]  # writes the input, and gives the command
@@ -77,6 +82,7 @@ PROGRAMS = [
     Program(lammps, OPENMPI, r"^ +\d+(?: +[-\d.]+){5} *$", r"LAMMPS_NS::Verlet::run"),
     Program(hpcc, OPENMPI, HPCC_RESULTS, r"MPI_(Test|Wait|Bcast|Allreduce|Barrier)", "hpccoutf.txt"),
     Program(heat, OPENMPI, r"^heat .*", r"MPI_Waitall|_multiarray_umath"),
+    Program(petsc, OPENMPI, r"^residual .*", r"KSPSolve"),
 ]
 
 every_program = pytest.mark.parametrize("program", PROGRAMS, ids=lambda p: f"{p.prepare.__name__}-{p.mpi.name}")
