@@ -73,28 +73,27 @@ static const char *fmt_call_at(struct formatter *fmt, const struct step_side *si
     return fmt_printf(fmt, "%s at %s", name_of_call(side), fmt_take(fmt, place));
 }
 
-static const char *headline_of(struct formatter *fmt, const struct out_of_step *found)
+static const char *headline_of_differing(struct formatter *fmt, const struct out_of_step *found)
 {
-    const struct step_side *longer = &found->sides[0], *shorter = &found->sides[1];
-    const char *seem = found->is_certain ? "have been" : "seem to have been",
-               *call = fmt_call_at(fmt, longer);
-    if (!out_of_step_names_call(found)) {
-        const struct step_side *first = found->strayed ?: longer,
-                               *second = first == longer ? shorter : longer;
-        return fmt_printf(fmt, "%s called %s where %s called %s, and they %s out of step since%s",
-                          fmt_ranks(fmt, first->ranks), fmt_call_at(fmt, first),
-                          fmt_ranks(fmt, second->ranks), fmt_call_at(fmt, second), seem,
-                          found->is_place_unsure ? " about then" : "");
-    }
-    const char *calls = found->is_several_calls ? "collective calls" : "a collective call",
-               *which = found->is_several_calls ? "beginning with " : "";
-    if (found->fault == STEP_SKIPPED_CALL)
-        return fmt_printf(fmt, "%s skipped %s that %s made, %s%s, and they %s out of step since",
-                          fmt_ranks(fmt, shorter->ranks), calls, fmt_ranks(fmt, longer->ranks), which, call,
-                          seem);
-    return fmt_printf(fmt, "%s made %s that %s did not, %s%s, and they %s out of step since",
-                      fmt_ranks(fmt, longer->ranks), calls, fmt_ranks(fmt, shorter->ranks), which, call,
-                      seem);
+    const struct step_side *first = found->strayed ?: &found->sides[0],
+                           *second = &found->sides[first == &found->sides[0]];
+    return fmt_printf(fmt, "%s called %s where %s called %s, and they %s out of step since%s",
+                      fmt_ranks(fmt, first->ranks), fmt_call_at(fmt, first), fmt_ranks(fmt, second->ranks),
+                      fmt_call_at(fmt, second), found->is_certain ? "have been" : "seem to have been",
+                      found->is_place_unsure ? " about then" : "");
+}
+
+static const char *headline_of_named(struct formatter *fmt, const struct out_of_step *found)
+{
+    bool skipped = found->fault == STEP_SKIPPED_CALL;
+    const rankset *subject = found->sides[skipped].ranks;
+    return fmt_printf(
+        fmt, "%s %s%s %s that %s %s, %s%s, and %sbeen out of step since", fmt_ranks(fmt, subject),
+        found->is_certain ? "" : fmt_plural(subject, "seems to have ", "seem to have "),
+        skipped ? "skipped" : "made", found->is_several_calls ? "collective calls" : "a collective call",
+        fmt_ranks(fmt, found->sides[!skipped].ranks), skipped ? "made" : "did not",
+        found->is_several_calls ? "beginning with " : "", fmt_call_at(fmt, &found->sides[0]),
+        found->is_certain ? "they have " : "to have ");
 }
 
 static const char *what_to_look_for(const struct out_of_step *found)
@@ -123,7 +122,7 @@ struct explanation explain_out_of_step(struct formatter *fmt, const struct findi
     const struct out_of_step *found = finding->out_of_step;
     bool names_call = out_of_step_names_call(found);
     return (struct explanation){
-        headline_of(fmt, found),
+        (names_call ? headline_of_named : headline_of_differing)(fmt, found),
         fmt_printf(
             fmt,
             "%s; %s. %s%sMPI pairs collectives only by their order, so any results since then may be wrong%s",
