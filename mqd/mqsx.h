@@ -33,6 +33,7 @@ struct mqsx_entry {
     uint64_t site; /* that call's return address, or 0 */
     uint64_t data; /* the address of its contents in this rank, or 0 */
     uint64_t data_bytes; /* how many bytes of the contents are contiguous there */
+    uint64_t sequence; /* the library's number for a posted receive, which is higher for the next one; or 0 */
 };
 
 /* A range of a rank's memory. */

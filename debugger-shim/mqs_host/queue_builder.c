@@ -73,6 +73,7 @@ static void add_entry(const struct queue_builder *builder, const struct queue_co
         .call = g_intern_string(listed->detail.call),
         .site = listed->detail.site,
     };
+    builder->queues->receive_sequences += listed->detail.sequence;
     if (builder->contents && item->op_class != mqs_pending_receives)
         copy_contents(builder, &listed->detail, &entry);
     g_array_append_val(builder->queues->of[item->op_class].entries, entry);

@@ -103,12 +103,14 @@ static uint64_t hash_receives(const struct queue *queue)
     return hash;
 }
 
+/* A loop posts the same receive again and again, which only the library's numbers tell apart. */
 static bool receives_changed(const struct rank *before, const struct rank *now)
 {
     const struct queue *was = &before->queues.of[mqs_pending_receives],
                        *is = &now->queues.of[mqs_pending_receives];
     return was->entries && is->entries && was->entries->len > 0 && was->entries->len >= is->entries->len &&
-           hash_receives(was) != hash_receives(is);
+           (hash_receives(was) != hash_receives(is) ||
+            before->queues.receive_sequences != now->queues.receive_sequences);
 }
 
 /* Without the recorder nothing counts operations, so this compares the stacks, the variables and the queues.

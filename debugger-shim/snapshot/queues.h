@@ -40,6 +40,7 @@ struct queue_comm {
 
 struct rank_queues {
     struct queue of[QUEUE_CLASSES]; /* by mqs_op_class; MPI's internal traffic is included */
+    uint64_t receive_sequences; /* the sum of the library's numbers for the pending receives */
     GArray *comms; /* of struct queue_comm; NULL when unknown */
     struct recorder_table *record[RECORD_TABLE_COUNT]; /* rows of mqd/record.h; all NULL without a record */
     struct recorder_table *histories; /* see snapshot/history.h; may be NULL */

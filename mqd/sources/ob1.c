@@ -49,6 +49,7 @@ static void read_receives(struct ob1_scan *ob1, uint64_t address, int local_peer
     for (struct ompi_list list = ompi_list_at(scan, address); ompi_list_next(scan, &list);) {
         struct view_entry entry = ob1_describe_request(scan, list.item);
         entry.order = scan_word(scan, list.item, OB1_REQUEST_SEQUENCE);
+        entry.detail.sequence = entry.order;
         scan->damaged |= entry.local_peer != local_peer;
         /* A blocking probe waits among the receives, for a message of any size. */
         entry.is_probe = scan_int(scan, list.item, OB1_REQUEST_KIND) != OB1_KIND_RECEIVE;

@@ -38,6 +38,7 @@ static void read_posted_queue(struct scan *scan, uint64_t queue, struct vector *
         if (!message)
             return;
         message->order = scan_word(scan, request, UCX_RECEIVE_ORDER);
+        message->entry.detail.sequence = message->order;
         message->mask = scan_word(scan, request, UCX_RECEIVE_MASK);
         message->entry.buffer = scan_word(scan, request, UCX_RECEIVE_BUFFER);
         message->entry.bytes = (int64_t)scan_word(scan, request, UCX_RECEIVE_BYTES);

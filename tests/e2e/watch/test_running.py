@@ -49,3 +49,10 @@ def test_loops_and_long_waits_are_told_once(build, start, tmp_path):
     assert job.process.poll() is None
     job.process.send_signal(signal.SIGTERM)
     harness.wait_until(lambda: re.search(r"got SIGTERM.*\nrunning: .*stayed in one loop", job.output()), "the report")
+
+
+def test_a_repeated_receive_is_progress_without_the_recorder(mpi, build, start):
+    job = start([*mpi.launcher(2), build(mpi, "sleepy_master.c")], recorded=False)
+    job.wait_for_output("ready", 2)
+    harness.learn(job)
+    assert harness.mpiwhy_json(job.pid)["verdict"] == "running"
