@@ -114,6 +114,17 @@ static void add_call_groups(struct evidence_list *list, const struct collective 
     }
 }
 
+/* A call that is part of the fault, and that the ranks may have left. */
+static void add_called(struct evidence_list *list, enum evidence_kind kind, const rankset *ranks,
+                       const char *what, uint64_t site, const struct stack *path)
+{
+    struct evidence row = row_at(list, kind, rankset_first(ranks), site);
+    row.link = "called";
+    row.what = what;
+    set_path(list, &row, path);
+    rankset_add_all(evidence_list_add(list, row), ranks);
+}
+
 static const char *fmt_when(struct formatter *fmt, const struct out_of_step *found)
 {
     const struct library *library = stack_library_call(step_side_path(&found->sides[0])).library;
@@ -132,11 +143,9 @@ static void add_step_side(struct evidence_list *list, const struct step_side *si
 {
     for (guint i = 0; i < MIN(side->paths->len, PATHS_OF_A_SIDE); i++) {
         const struct step_path *path = &g_array_index(side->paths, struct step_path, i);
-        struct evidence row = row_at(list, EVIDENCE_OUT_OF_STEP, rankset_first(path->ranks), 0);
-        set_path(list, &row, path->path);
-        row.link = "called";
-        row.what = fmt_printf(list->fmt, "%s%s", fmt_path_call(path->path), i == 0 ? when : " at that point");
-        rankset_add_all(evidence_list_add(list, row), path->ranks);
+        const char *what =
+            fmt_printf(list->fmt, "%s%s", fmt_path_call(path->path), i == 0 ? when : " at that point");
+        add_called(list, EVIDENCE_OUT_OF_STEP, path->ranks, what, 0, path->path);
     }
 }
 
@@ -238,15 +247,6 @@ static void add_earlier_calls(struct evidence_list *list, int i)
     }
 }
 
-static void add_cited_call(struct evidence_list *list, const struct cited_call *cited)
-{
-    struct evidence row = row_at(list, EVIDENCE_CALLED, rankset_first(cited->ranks), cited->site);
-    row.link = "called";
-    row.what = cited->what;
-    set_path(list, &row, cited->path);
-    rankset_add_all(evidence_list_add(list, row), cited->ranks);
-}
-
 void evidence_add_past(struct evidence_list *list)
 {
     const struct finding *finding = list->finding;
@@ -256,7 +256,7 @@ void evidence_add_past(struct evidence_list *list)
     if (finding->out_of_step && !finding->error)
         add_out_of_step(list, finding->out_of_step);
     FOR_EACH (const struct cited_call, cited, finding->calls)
-        add_cited_call(list, cited);
+        add_called(list, EVIDENCE_CALLED, cited->ranks, cited->what, cited->site, cited->path);
     if (finding->message)
         add_message(list, finding->message);
     if (finding->dep && wait_state_is_only_posted(list->state, finding->dep))
