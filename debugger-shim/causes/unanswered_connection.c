@@ -26,18 +26,18 @@ void find_unanswered_connection(struct cause_search *search)
         search_blame_ranks(search, waiting);
 }
 
-static const char *interface_option(enum transport transport)
+static const char *interface_option(enum network_layer layer)
 {
     static const char *const options[] = {
-        [TRANSPORT_UNKNOWN] = "your MPI's option for the network interface",
-        [TRANSPORT_OPENMPI_TCP] = "`mpirun --mca btl_tcp_if_include NAME`",
-        [TRANSPORT_UCX] = "UCX_NET_DEVICES=NAME",
-        [TRANSPORT_LIBFABRIC] = "FI_TCP_IFACE=NAME and FI_SOCKETS_IFACE=NAME",
-        [TRANSPORT_MPICH] = "`mpiexec -iface NAME` for MPICH's ch3, or FI_TCP_IFACE=NAME for its ch4",
-        [TRANSPORT_OPENMPI_DAEMON] = "`mpirun --mca oob_tcp_if_include NAME`",
-        [TRANSPORT_HYDRA_DAEMON] = "`mpiexec -iface NAME`",
+        [NETWORK_UNKNOWN] = "your MPI's option for the network interface",
+        [NETWORK_OPENMPI_TCP] = "`mpirun --mca btl_tcp_if_include NAME`",
+        [NETWORK_UCX] = "UCX_NET_DEVICES=NAME",
+        [NETWORK_LIBFABRIC] = "FI_TCP_IFACE=NAME and FI_SOCKETS_IFACE=NAME",
+        [NETWORK_MPICH] = "`mpiexec -iface NAME` for MPICH's ch3, or FI_TCP_IFACE=NAME for its ch4",
+        [NETWORK_OPENMPI_DAEMON] = "`mpirun --mca oob_tcp_if_include NAME`",
+        [NETWORK_HYDRA_DAEMON] = "`mpiexec -iface NAME`",
     };
-    return options[transport];
+    return options[layer];
 }
 
 /* A connection that was made once shows that its interface can work. */
@@ -46,7 +46,7 @@ static const char *network_help(struct formatter *fmt, const struct connection *
     const char *others = connection->other_interfaces
                              ? fmt_printf(fmt, " (this node also has %s)", connection->other_interfaces)
                              : "";
-    const char *option = interface_option(connection->transport);
+    const char *option = interface_option(connection->layer);
     if (connection->is_connecting)
         return fmt_printf(fmt,
                           "if %s is the wrong network, pick another with %s%s; otherwise look for a "

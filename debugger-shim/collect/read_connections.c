@@ -33,27 +33,27 @@ static bool has_frame_in(const struct rank *rank, const char *library)
 }
 
 /* An MPI loads libraries that it does not use. UCX has a thread of its own while it is in use. */
-static enum transport transport_of_rank(const struct rank_reading *reading)
+static enum network_layer layer_of_rank(const struct rank_reading *reading)
 {
     struct rank *rank = reading->rank;
     mpi_names_read_library(rank, reading->process);
     if (has_frame_in(rank, "libucs"))
-        return TRANSPORT_UCX;
+        return NETWORK_UCX;
     if (g_strcmp0(rank->mpi_name, "Open MPI") == 0)
         return mpi_names_has_loaded(reading->process, "mca_mtl_ofi") || has_frame_in(rank, "libfabric")
-                   ? TRANSPORT_LIBFABRIC
-                   : TRANSPORT_OPENMPI_TCP;
+                   ? NETWORK_LIBFABRIC
+                   : NETWORK_OPENMPI_TCP;
     if (mpi_names_has_loaded(reading->process, "libfabric"))
-        return TRANSPORT_LIBFABRIC;
-    return rank->mpi_name ? TRANSPORT_MPICH : TRANSPORT_UNKNOWN;
+        return NETWORK_LIBFABRIC;
+    return rank->mpi_name ? NETWORK_MPICH : NETWORK_UNKNOWN;
 }
 
-static enum transport transport_of_daemon(struct proc *daemon)
+static enum network_layer layer_of_daemon(struct proc *daemon)
 {
     const char *name = launcher_of(daemon, NULL)->name;
-    return g_str_equal(name, "openmpi") ? TRANSPORT_OPENMPI_DAEMON
-           : g_str_equal(name, "hydra") ? TRANSPORT_HYDRA_DAEMON
-                                        : TRANSPORT_UNKNOWN;
+    return g_str_equal(name, "openmpi") ? NETWORK_OPENMPI_DAEMON
+           : g_str_equal(name, "hydra") ? NETWORK_HYDRA_DAEMON
+                                        : NETWORK_UNKNOWN;
 }
 
 static const char *other_interfaces(pid_t pid, const char *interface)
@@ -123,7 +123,7 @@ static void add_sockets(const struct rank_reading *reading, struct proc *daemon,
         struct connection connection = describe(daemon ? daemon->live_tid : rank->id.pid, sockets, socket);
         connection.daemon = daemon ? g_intern_string(daemon->name) : NULL;
         if (daemon || !listens_on(daemon_sockets, connection.port))
-            connection.transport = daemon ? transport_of_daemon(daemon) : transport_of_rank(reading);
+            connection.layer = daemon ? layer_of_daemon(daemon) : layer_of_rank(reading);
         append(&rank->connections, &connection, sizeof connection);
     }
 }

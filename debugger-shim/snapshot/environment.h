@@ -5,14 +5,14 @@
 #include "snapshot/snapshot.h"
 
 /* What has made a connection, which decides the option that picks another network. */
-enum transport {
-    TRANSPORT_UNKNOWN,
-    TRANSPORT_OPENMPI_TCP,
-    TRANSPORT_UCX,
-    TRANSPORT_LIBFABRIC,
-    TRANSPORT_MPICH, /* ch3, or ch4 with a libfabric that is linked into it */
-    TRANSPORT_OPENMPI_DAEMON,
-    TRANSPORT_HYDRA_DAEMON,
+enum network_layer {
+    NETWORK_UNKNOWN,
+    NETWORK_OPENMPI_TCP,
+    NETWORK_UCX,
+    NETWORK_LIBFABRIC,
+    NETWORK_MPICH, /* ch3, or ch4 with a libfabric that is linked into it */
+    NETWORK_OPENMPI_DAEMON,
+    NETWORK_HYDRA_DAEMON,
 };
 
 /* A TCP connection of a rank, or of its daemon, whose other end does not answer. */
@@ -25,7 +25,7 @@ struct connection {
     const char *other_interfaces; /* of the node, as "eth0, ib0"; NULL for none */
     uint64_t bytes; /* not acknowledged */
     int retries;
-    enum transport transport;
+    enum network_layer layer;
     const char *daemon; /* its name; NULL if the connection is the rank's own */
 };
 

@@ -252,14 +252,14 @@ static const struct schema variable_schema = SCHEMA(NULL,
     FIELD("ignores_case", ignores_case, BOOL));
 #undef ROW
 
-static const struct value_name transports[] = {
-    { "unknown", TRANSPORT_UNKNOWN },
-    { "openmpi_tcp", TRANSPORT_OPENMPI_TCP },
-    { "ucx", TRANSPORT_UCX },
-    { "libfabric", TRANSPORT_LIBFABRIC },
-    { "mpich", TRANSPORT_MPICH },
-    { "openmpi_daemon", TRANSPORT_OPENMPI_DAEMON },
-    { "hydra_daemon", TRANSPORT_HYDRA_DAEMON },
+static const struct value_name network_layers[] = {
+    { "unknown", NETWORK_UNKNOWN },
+    { "openmpi_tcp", NETWORK_OPENMPI_TCP },
+    { "ucx", NETWORK_UCX },
+    { "libfabric", NETWORK_LIBFABRIC },
+    { "mpich", NETWORK_MPICH },
+    { "openmpi_daemon", NETWORK_OPENMPI_DAEMON },
+    { "hydra_daemon", NETWORK_HYDRA_DAEMON },
     { 0 },
 };
 
@@ -273,7 +273,7 @@ static const struct schema connection_schema = SCHEMA(NULL,
     FIELD("other_interfaces", other_interfaces, TEXT),
     FIELD("bytes", bytes, COUNT),
     FIELD("retries", retries, INT),
-    FIELD("transport", transport, ENUM, .names = transports),
+    FIELD("transport", layer, ENUM, .names = network_layers),
     FIELD("daemon", daemon, TEXT));
 #undef ROW
 
