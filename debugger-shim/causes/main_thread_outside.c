@@ -83,6 +83,6 @@ void find_main_thread_outside(struct cause_search *search)
     struct finding *finding = search_add_finding(search, example);
     rankset_add_all(finding->culprits, awaited);
     rankset_add_all(finding->directly_blocked, waiters);
-    if (outside_wait_among(search->state, awaited).outlook == OUTLOOK_MAY_BE_SLOW)
+    if (outside_wait_among(search->state, awaited).reason == REASON_MAY_BE_SLOW)
         finding->blame = BLAME_LIKELY;
 }

@@ -12,7 +12,7 @@ enum { MOST_FENCES_COMPARED = 1 << 20 };
 /* The only collectives on a window are its fences and, last of all, MPI_Win_free. */
 struct member_fences {
     uint64_t count;
-    const struct record_step *free; /* NULL until it has called that */
+    const struct record_step *win_free; /* NULL until it has called that */
 };
 
 struct fence_counts {
@@ -46,7 +46,7 @@ static struct fence_counts count_fences(const struct wait_state *state, const st
         struct member_fences own = fences_of(state, rank, collective->comm_id);
         if (own.count == counts.most) {
             rankset_add(counts.ahead, rank);
-        } else if (own.free) {
+        } else if (own.win_free) {
             counts.fewest = counts.behind->len == 0 ? own.count : counts.fewest;
             rankset_add(counts.behind, rank);
         }
@@ -87,14 +87,14 @@ static void cite_calls(const struct wait_state *state, struct finding *finding,
             if (collective_path(state, rank, id, skipped) == path)
                 rankset_add(cited->ranks, rank);
     }
-    const struct record_step *free = index_step(state->index, behind, id, counts->fewest + 1);
+    const struct record_step *win_free = index_step(state->index, behind, id, counts->fewest + 1);
     g_autofree char *made = format_count((int64_t)counts->fewest, "fence");
     struct cited_call *cited =
-        finding_cite(finding, free->site, g_strdup_printf("%s after %s", free->call, made));
-    cited->path = collective_path(state, behind, id, free->number);
+        finding_cite(finding, win_free->site, g_strdup_printf("%s after %s", win_free->call, made));
+    cited->path = collective_path(state, behind, id, win_free->number);
     FOR_EACH_RANK (rank, counts->behind) {
-        const struct record_step *own = fences_of(state, rank, id).free;
-        if (own && own->number == free->number && own->site == free->site &&
+        const struct record_step *own = fences_of(state, rank, id).win_free;
+        if (own && own->number == win_free->number && own->site == win_free->site &&
             collective_path(state, rank, id, own->number) == cited->path)
             rankset_add(cited->ranks, rank);
     }

@@ -1,4 +1,4 @@
-/* Decides which of the loops that the recorder shows are worth telling of. A program whose phases differ can
+/* Decides which of the loops that the recorder shows are worth reporting. A program whose phases differ can
  * leave a similar record; docs/internals/anomaly-rules.md has the rules. */
 #pragma once
 

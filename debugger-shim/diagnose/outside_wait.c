@@ -70,35 +70,35 @@ static bool whole_team_waits(const struct rank *rank)
 }
 
 /* What one wait shows, without regard to what its holder does. */
-static enum outlook own_outlook(const struct rank *rank, const struct resource *resource)
+static enum wait_reason own_reason(const struct rank *rank, const struct resource *resource)
 {
     bool is_own = resource->holder_pid == rank->id.pid;
     if (resource->is_stdin || (resource->kind == RESOURCE_TERMINAL && resource->action == ACTION_READ))
-        return resource->others == 0 || resource->kind == RESOURCE_CHILD ? OUTLOOK_NEEDS_INPUT
-                                                                         : OUTLOOK_MAY_BE_SLOW;
+        return resource->others == 0 || resource->kind == RESOURCE_CHILD ? REASON_NEEDS_INPUT
+                                                                         : REASON_MAY_BE_SLOW;
     if (resource->is_timed || resource->others > 0)
-        return OUTLOOK_MAY_BE_SLOW;
+        return REASON_MAY_BE_SLOW;
     /* A process may keep both ends of a FIFO open, so that others can come and go. */
     if (resource->action == ACTION_ACCEPT ||
         (resource->kind == RESOURCE_FIFO &&
          (is_own || (resource->action != ACTION_READ && resource->action != ACTION_WRITE))))
-        return OUTLOOK_NEEDS_PEER;
+        return REASON_NEEDS_PEER;
     if (has_interrupted_holder(rank, resource))
-        return OUTLOOK_INTERRUPTED_HOLDER;
+        return REASON_INTERRUPTED_HOLDER;
     if (resource->holder_has_ended)
-        return OUTLOOK_HOLDER_HAS_ENDED;
+        return REASON_HOLDER_HAS_ENDED;
     if (is_own && (resource->holder_tid ? resource->holder_tid == resource->tid : resource->is_alone))
-        return OUTLOOK_HOLDS_IT_ITSELF;
+        return REASON_HOLDS_IT_ITSELF;
     if (resource->kind == RESOURCE_CHILD && resource->action != ACTION_WAIT && resource->is_alone)
-        return OUTLOOK_CHILD_WAITS_FOR_RANK;
+        return REASON_CHILD_WAITS_FOR_RANK;
 
     if (resource->is_alone && resource->kind != RESOURCE_FILE_LOCK &&
         resource_has(resource, IS_LOCK | AWAITS_THREADS))
-        return OUTLOOK_NO_THREAD_LEFT;
+        return REASON_NO_THREAD_LEFT;
     if (resource_has(resource, IS_OPENMP) && resource->kind != RESOURCE_OPENMP_REGION_END &&
         whole_team_waits(rank))
-        return OUTLOOK_TEAM_WAITS;
-    return OUTLOOK_MAY_BE_SLOW;
+        return REASON_TEAM_WAITS;
+    return REASON_MAY_BE_SLOW;
 }
 
 /* A lock that records no holder can be released by any thread of its rank. Returns one of those if they all
@@ -135,8 +135,8 @@ static struct rank_thread next_in_chain(const struct wait_state *state, const st
 {
     const struct resource *resource = wait->last_resource;
     const struct rank_thread none = { RESOURCE_NO_RANK, NULL };
-    if ((wait->outlook > OUTLOOK_TEAM_WAITS && wait->outlook != OUTLOOK_NO_THREAD_LEFT) ||
-        resource->is_timed || resource->others > 0)
+    if ((wait->reason > REASON_TEAM_WAITS && wait->reason != REASON_NO_THREAD_LEFT) || resource->is_timed ||
+        resource->others > 0)
         return none;
     if (!resource->holder_pid)
         return (struct rank_thread){ wait->last.rank, only_releaser(state, wait->last, resource) };
@@ -152,21 +152,21 @@ struct outside_wait outside_wait_of_thread(const struct wait_state *state, struc
 {
     const struct resource *resource =
         rank_resource(snapshot_rank(state->snapshot, waiter.rank), waiter.thread);
-    struct outside_wait wait = { waiter, resource, OUTLOOK_MAY_BE_SLOW, .last = waiter };
+    struct outside_wait wait = { waiter, resource, REASON_MAY_BE_SLOW, .last = waiter };
     const struct thread *seen[MAX_HOLDERS];
     for (int count = 0; resource && count < MAX_HOLDERS; count++) {
         seen[count] = wait.last.thread;
         wait.last_resource = resource;
-        wait.outlook = own_outlook(snapshot_rank(state->snapshot, wait.last.rank), resource);
+        wait.reason = own_reason(snapshot_rank(state->snapshot, wait.last.rank), resource);
         struct rank_thread holder = next_in_chain(state, &wait);
         if (!holder.thread)
             break;
         wait.last = holder;
         if (rank_state_find_wait(&state->ranks[holder.rank], holder.thread->tid))
-            wait.outlook = OUTLOOK_HOLDER_IN_MPI;
+            wait.reason = REASON_HOLDER_IN_MPI;
         for (int i = 0; i <= count; i++)
-            wait.outlook = seen[i] == holder.thread ? OUTLOOK_CYCLE : wait.outlook;
-        if (wait.outlook > OUTLOOK_NO_THREAD_LEFT)
+            wait.reason = seen[i] == holder.thread ? REASON_CYCLE : wait.reason;
+        if (wait.reason > REASON_NO_THREAD_LEFT)
             break;
         resource = rank_resource(snapshot_rank(state->snapshot, holder.rank), holder.thread);
     }
@@ -177,7 +177,7 @@ struct outside_wait outside_wait_of_thread(const struct wait_state *state, struc
 static int weight(const struct outside_wait *wait)
 {
     bool is_named = wait->resource && wait->resource->kind != RESOURCE_SLEEP;
-    return 4 * (int)wait->outlook + 2 * is_named + (wait->last.rank == wait->waiter.rank);
+    return 4 * (int)wait->reason + 2 * is_named + (wait->last.rank == wait->waiter.rank);
 }
 
 struct outside_wait outside_wait_among(const struct wait_state *state, const rankset *ranks)

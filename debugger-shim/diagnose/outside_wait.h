@@ -6,19 +6,19 @@
 #include "diagnose/wait_state.h"
 #include "snapshot/resource.h"
 
-/* In rising order of how much they tell. */
-enum outlook {
-    OUTLOOK_MAY_BE_SLOW,
-    OUTLOOK_TEAM_WAITS, /* every OpenMP thread was seen waiting, though perhaps not at one moment */
-    OUTLOOK_NEEDS_PEER, /* no process has come to the other end of a FIFO or a socket */
-    OUTLOOK_NEEDS_INPUT,
-    OUTLOOK_NO_THREAD_LEFT, /* only another thread could end the wait, and none can run */
-    OUTLOOK_HOLDER_IN_MPI,
-    OUTLOOK_CHILD_WAITS_FOR_RANK,
-    OUTLOOK_HOLDER_HAS_ENDED,
-    OUTLOOK_CYCLE, /* threads or ranks each hold what the next one waits for */
-    OUTLOOK_HOLDS_IT_ITSELF,
-    OUTLOOK_INTERRUPTED_HOLDER, /* a signal's handler needs a lock of the code that it interrupted */
+/* Why a wait has not ended, in rising order of how much that explains. */
+enum wait_reason {
+    REASON_MAY_BE_SLOW,
+    REASON_TEAM_WAITS, /* every OpenMP thread was seen waiting, though perhaps not at one moment */
+    REASON_NEEDS_PEER, /* no process has come to the other end of a FIFO or a socket */
+    REASON_NEEDS_INPUT,
+    REASON_NO_THREAD_LEFT, /* only another thread could end the wait, and none can run */
+    REASON_HOLDER_IN_MPI,
+    REASON_CHILD_WAITS_FOR_RANK,
+    REASON_HOLDER_HAS_ENDED,
+    REASON_CYCLE, /* threads or ranks each hold what the next one waits for */
+    REASON_HOLDS_IT_ITSELF,
+    REASON_INTERRUPTED_HOLDER, /* a signal's handler needs a lock of the code that it interrupted */
 };
 
 struct rank_thread {
@@ -29,7 +29,7 @@ struct rank_thread {
 struct outside_wait {
     struct rank_thread waiter;
     const struct resource *resource; /* NULL when it is busy, or when that is unknown */
-    enum outlook outlook;
+    enum wait_reason reason;
     struct rank_thread last; /* where the chain of holders ends */
     const struct resource *last_resource; /* the last one in that chain; NULL only if `resource` is */
 };

@@ -8,7 +8,7 @@ enum {
     COST_IF_UNCONFIRMED = 2, /* after the shift, the sides agree in fewer calls than were inserted */
 };
 
-GArray *classes_new(const struct call_table *table)
+GArray *call_classes_new(const struct call_table *table)
 {
     GArray *classes = g_array_sized_new(FALSE, FALSE, sizeof(uint32_t), table->calls->len);
     for (uint32_t call = 0; call < table->calls->len; call++)
@@ -17,7 +17,7 @@ GArray *classes_new(const struct call_table *table)
 }
 
 /* The array is a union-find forest. */
-uint32_t class_of(GArray *classes, uint32_t call)
+uint32_t call_class_of(GArray *classes, uint32_t call)
 {
     uint32_t *parents = (uint32_t *)classes->data;
     while (parents[call] != call)
@@ -46,11 +46,11 @@ static int join_calls(const struct call_table *table, GArray *classes, const GBy
     for (size_t row = 0; row < table->rows->len && cost < COST_IMPOSSIBLE; row++) {
         uint32_t call = table_cell(table_row(table, row), columns[sides ? sides->data[row] : 0]);
         first = first ?: call;
-        if (call == UNKNOWN_CALL || class_of(classes, call) == class_of(classes, first))
+        if (call == UNKNOWN_CALL || call_class_of(classes, call) == call_class_of(classes, first))
             continue;
         cost += cost_of_pair(table, first, call);
         if (cost < COST_IMPOSSIBLE)
-            g_array_index(classes, uint32_t, class_of(classes, call)) = class_of(classes, first);
+            g_array_index(classes, uint32_t, call_class_of(classes, call)) = call_class_of(classes, first);
     }
     return MIN(cost, COST_IMPOSSIBLE);
 }
@@ -62,12 +62,12 @@ int cost_of_column(const struct call_table *table, GArray *classes, size_t colum
 
 /* The row that has come the furthest stands for its side. In a tie, one that is still inside its last call.
  */
-static const struct table_row *furthest_row(const struct reading *reading, enum shift_side side)
+static const struct table_row *furthest_row(const struct alignment *alignment, enum shift_side side)
 {
     const struct table_row *furthest = NULL;
-    for (size_t i = 0; i < reading->table->rows->len; i++) {
-        const struct table_row *row = table_row(reading->table, i);
-        if (reading->shift.sides->data[i] == side &&
+    for (size_t i = 0; i < alignment->table->rows->len; i++) {
+        const struct table_row *row = table_row(alignment->table, i);
+        if (alignment->shift.sides->data[i] == side &&
             (!furthest ||
              row->cells->len + !row->has_moved_on > furthest->cells->len + !furthest->has_moved_on))
             furthest = row;
@@ -76,23 +76,24 @@ static const struct table_row *furthest_row(const struct reading *reading, enum 
     return furthest;
 }
 
-static uint32_t lines_at(const struct reading *reading, const struct table_row *row, size_t column)
+static uint32_t lines_at(const struct alignment *alignment, const struct table_row *row, size_t column)
 {
-    return table_call(reading->table, table_cell(row, column))->lines;
+    return table_call(alignment->table, table_cell(row, column))->lines;
 }
 
 /* Each call that the user wrote counts as a fault, or else a long enough shift would explain anything. But a
  * library's call may make many collectives, and a loop may make any number of passes too many. */
-static int cost_of_inserted(const struct reading *reading, const struct table_row *row)
+static int cost_of_inserted(const struct alignment *alignment, const struct table_row *row)
 {
-    size_t first = reading->shift.column, end = first + reading->shift.length, period = 1;
+    size_t first = alignment->shift.column, end = first + alignment->shift.length, period = 1;
     for (size_t i = first + period; i < end; i++)
-        if (lines_at(reading, row, i) != lines_at(reading, row, i - period) || (end - first) % period != 0)
+        if (lines_at(alignment, row, i) != lines_at(alignment, row, i - period) ||
+            (end - first) % period != 0)
             i = first + period++;
     int cost = COST_OF_FAULT;
     for (size_t i = first + 1; i < first + period; i++)
-        if (!table_call(reading->table, table_cell(row, i))->library_call ||
-            lines_at(reading, row, i) != lines_at(reading, row, i - 1))
+        if (!table_call(alignment->table, table_cell(row, i))->library_call ||
+            lines_at(alignment, row, i) != lines_at(alignment, row, i - 1))
             cost += COST_OF_FAULT;
     return cost;
 }
@@ -107,11 +108,11 @@ static bool is_inserted_again(const struct shift *shift, const struct table_row 
 
 /* A shift explains a hang in which the side that is behind waits in a collective for the side that is ahead.
  * It does not explain why ranks wait in a call that they got through while they were shifted already. */
-static int cost_of_hang(const struct reading *reading, const struct table_row *const *rows,
+static int cost_of_hang(const struct alignment *alignment, const struct table_row *const *rows,
                         const size_t *columns)
 {
-    uint64_t number = table_number(reading->table, reading->shift.column);
-    FOR_EACH (const struct table_row, row, reading->table->rows)
+    uint64_t number = table_number(alignment->table, alignment->shift.column);
+    FOR_EACH (const struct table_row, row, alignment->table->rows)
         if (row->passed_wait_after >= number)
             return COST_OF_SECOND_FAULT;
     for (int side = SIDE_LONGER; side <= SIDE_SHORTER; side++) {
@@ -122,30 +123,31 @@ static int cost_of_hang(const struct reading *reading, const struct table_row *c
     return 0;
 }
 
-static int unshifted_cost_from(const struct reading *reading, size_t column)
+static int unshifted_cost_from(const struct alignment *alignment, size_t column)
 {
-    const GArray *costs = reading->unshifted_costs;
+    const GArray *costs = alignment->unshifted_costs;
     return g_array_index(costs, int, costs->len - 1) - g_array_index(costs, int, MIN(column, costs->len - 1));
 }
 
-/* Ranks that have got each other's data may soon part for good. So wherever the sides disagree, a reading may
- * assume a second fault, and leave the rest as it is without a shift. */
-int cost_of_shift(struct reading *reading, int bound)
+/* Ranks that have got each other's data may soon part for good. So wherever the sides disagree, an alignment
+ * may assume a second fault, and leave the rest as it is without a shift. */
+int cost_of_shift(struct alignment *alignment, int bound)
 {
-    struct shift *shift = &reading->shift;
-    const struct table_row *rows[] = { furthest_row(reading, SIDE_LONGER),
-                                       furthest_row(reading, SIDE_SHORTER) };
+    struct shift *shift = &alignment->shift;
+    const struct table_row *rows[] = { furthest_row(alignment, SIDE_LONGER),
+                                       furthest_row(alignment, SIDE_SHORTER) };
     if (shift->column + shift->length > rows[SIDE_LONGER]->cells->len)
         return COST_IMPOSSIBLE;
     size_t columns[] = { shift->column + shift->length, shift->column, SIZE_MAX };
-    int cost = cost_of_inserted(reading, rows[SIDE_LONGER]), unconfirmed = COST_IF_UNCONFIRMED,
+    int cost = cost_of_inserted(alignment, rows[SIDE_LONGER]), unconfirmed = COST_IF_UNCONFIRMED,
         with_second_fault = COST_IMPOSSIBLE, cost_of_repeats = COST_OF_REPEATS;
     size_t agreed = 0;
     while (cost <= bound && (columns[SIDE_LONGER] < rows[SIDE_LONGER]->cells->len ||
                              columns[SIDE_SHORTER] < rows[SIDE_SHORTER]->cells->len)) {
-        uint32_t longer = class_of(shift->classes, table_cell(rows[SIDE_LONGER], columns[SIDE_LONGER])),
-                 shorter = class_of(shift->classes, table_cell(rows[SIDE_SHORTER], columns[SIDE_SHORTER]));
-        reading->cells_read += reading->table->rows->len;
+        uint32_t longer = call_class_of(shift->classes, table_cell(rows[SIDE_LONGER], columns[SIDE_LONGER])),
+                 shorter =
+                     call_class_of(shift->classes, table_cell(rows[SIDE_SHORTER], columns[SIDE_SHORTER]));
+        alignment->cells_read += alignment->table->rows->len;
         if (longer != shorter && longer != UNKNOWN_CALL && shorter != UNKNOWN_CALL &&
             is_inserted_again(shift, rows[SIDE_LONGER], columns[SIDE_LONGER])) {
             cost += cost_of_repeats;
@@ -155,12 +157,12 @@ int cost_of_shift(struct reading *reading, int bound)
             columns[SIDE_LONGER] += shift->length;
             continue;
         }
-        int more = join_calls(reading->table, shift->classes, shift->sides, columns);
+        int more = join_calls(alignment->table, shift->classes, shift->sides, columns);
         if (more > 0)
             with_second_fault =
                 MIN(with_second_fault, cost + (more == COST_IMPOSSIBLE ? COST_OF_MISMATCH : more) +
                                            unconfirmed + COST_OF_SECOND_FAULT +
-                                           unshifted_cost_from(reading, columns[SIDE_SHORTER] + 1));
+                                           unshifted_cost_from(alignment, columns[SIDE_SHORTER] + 1));
         if (longer == shorter && longer != UNKNOWN_CALL && ++agreed == shift->length)
             unconfirmed = 0;
         cost += more;
@@ -169,8 +171,8 @@ int cost_of_shift(struct reading *reading, int bound)
     }
     /* If the calls at the shift have turned out to be one collective anyway, nothing points to that column.
      */
-    if (class_of(shift->classes, table_cell(rows[SIDE_LONGER], shift->column)) ==
-        class_of(shift->classes, table_cell(rows[SIDE_SHORTER], shift->column)))
+    if (call_class_of(shift->classes, table_cell(rows[SIDE_LONGER], shift->column)) ==
+        call_class_of(shift->classes, table_cell(rows[SIDE_SHORTER], shift->column)))
         return with_second_fault;
-    return MIN(with_second_fault, cost + unconfirmed + cost_of_hang(reading, rows, columns));
+    return MIN(with_second_fault, cost + unconfirmed + cost_of_hang(alignment, rows, columns));
 }

@@ -6,11 +6,11 @@ enum {
     MAX_LENGTH = 64,
     MAX_CLASSES_OF_COLUMN = 3,
     MAX_CELLS_READ = 1 << 28, /* about a second */
-    CLEAR_MARGIN = 2, /* by how much a reading must be cheaper than another to rule that one out */
+    CLEAR_MARGIN = 2, /* by how much an alignment must be cheaper than another to rule that one out */
     CERTAIN_MARGIN = 3, /* the same, to rule out that there is no shift at all */
 };
 
-/* The cheapest reading in which the rows of one side, in one column, have inserted calls. */
+/* The cheapest alignment in which the rows of one side, in one column, have inserted calls. */
 struct candidate {
     struct shift shift; /* it owns `sides`, and has no `classes` */
     int cost;
@@ -20,7 +20,7 @@ struct search {
     const struct call_table *table;
     GArray *unshifted_costs;
     size_t last_column; /* the first with different MPI calls, or else the end */
-    int in_step_cost; /* of the reading that has its one fault in `last_column` */
+    int in_step_cost; /* of the alignment that has its one fault in `last_column` */
     int least_cost;
     GArray *candidates;
     uint64_t cells_read;
@@ -45,7 +45,7 @@ static int cost_before(const struct search *search, size_t column)
 
 static void sum_unshifted_costs(struct search *search)
 {
-    g_autoptr(GArray) classes = classes_new(search->table);
+    g_autoptr(GArray) classes = call_classes_new(search->table);
     int total = 0;
     for (size_t column = 0;; column++) {
         g_array_append_val(search->unshifted_costs, total);
@@ -63,17 +63,17 @@ static void sum_unshifted_costs(struct search *search)
 /* Returns the whole cost. If `classes_ret` is given, it gets the classes at the end of the table. */
 static int evaluate(struct search *search, struct shift *shift, const GArray *classes, GArray **classes_ret)
 {
-    struct reading reading = { search->table, search->unshifted_costs, *shift, classes->len };
-    reading.shift.classes = g_array_copy((GArray *)classes);
-    reading.shift.is_repeated = false;
+    struct alignment alignment = { search->table, search->unshifted_costs, *shift, classes->len };
+    alignment.shift.classes = g_array_copy((GArray *)classes);
+    alignment.shift.is_repeated = false;
     int before = cost_before(search, shift->column);
-    int cost = before + cost_of_shift(&reading, search->least_cost + CLEAR_MARGIN - before);
-    search->cells_read += reading.cells_read;
-    shift->is_repeated = reading.shift.is_repeated;
+    int cost = before + cost_of_shift(&alignment, search->least_cost + CLEAR_MARGIN - before);
+    search->cells_read += alignment.cells_read;
+    shift->is_repeated = alignment.shift.is_repeated;
     if (classes_ret)
-        *classes_ret = reading.shift.classes;
+        *classes_ret = alignment.shift.classes;
     else
-        g_array_unref(reading.shift.classes);
+        g_array_unref(alignment.shift.classes);
     return cost;
 }
 
@@ -83,9 +83,9 @@ static void try_sides(struct search *search, GArray *classes, size_t column, uin
     struct candidate best = { { column, .sides = g_byte_array_new() }, INT_MAX };
     FOR_EACH (const struct table_row, row, search->table->rows) {
         uint32_t call = table_cell(row, column);
-        guint8 its_side = call == UNKNOWN_CALL               ? SIDE_NEITHER
-                          : class_of(classes, call) == class ? side
-                                                             : !side;
+        guint8 its_side = call == UNKNOWN_CALL                    ? SIDE_NEITHER
+                          : call_class_of(classes, call) == class ? side
+                                                                  : !side;
         g_byte_array_append(best.shift.sides, &its_side, 1);
     }
     for (size_t length = 1; length <= MAX_LENGTH && search->cells_read < MAX_CELLS_READ; length++) {
@@ -104,7 +104,7 @@ static void try_column(struct search *search, GArray *classes, size_t column)
     uint32_t found[MAX_CLASSES_OF_COLUMN];
     size_t count = 0;
     FOR_EACH (const struct table_row, row, search->table->rows) {
-        uint32_t class = class_of(classes, table_cell(row, column));
+        uint32_t class = call_class_of(classes, table_cell(row, column));
         size_t i = 0;
         while (i < count && found[i] != class)
             i++;
@@ -120,7 +120,7 @@ static void try_column(struct search *search, GArray *classes, size_t column)
 
 static GArray *classes_before(const struct call_table *table, size_t end)
 {
-    GArray *classes = classes_new(table);
+    GArray *classes = call_classes_new(table);
     for (size_t column = 0; column < end; column++)
         cost_of_column(table, classes, column);
     return classes;
@@ -128,7 +128,7 @@ static GArray *classes_before(const struct call_table *table, size_t end)
 
 static void find_candidates(struct search *search)
 {
-    g_autoptr(GArray) classes = classes_new(search->table);
+    g_autoptr(GArray) classes = call_classes_new(search->table);
     for (size_t column = 0; column <= search->last_column && column < search->table->numbers->len &&
                             cost_before(search, column) < search->least_cost + CLEAR_MARGIN;
          column++) {
@@ -144,7 +144,7 @@ static int cost_of_column_of(const struct search *search, const struct candidate
                                                           : candidate->cost;
 }
 
-/* In a tie the latest wins, since by then the ranks are out of step on every reading. */
+/* In a tie the latest wins, since by then the ranks are out of step on every alignment. */
 static const struct candidate *cheapest(const struct search *search)
 {
     const struct candidate *best = NULL;
@@ -183,7 +183,7 @@ static void compare_with_others(const struct search *search, const struct candid
                                 struct shift *shift)
 {
     bool is_mismatch = shift->column == search->last_column;
-    /* A reading with a later shift, or with none, has to take this column's calls for one collective. */
+    /* An alignment with a later shift, or with none, has to take this column's calls for one collective. */
     int cost_if_later = COST_IF_COMMON * is_common_once_shifted(search->table, &best->shift),
         lead = search->in_step_cost - best->cost + (is_mismatch ? 0 : cost_if_later);
     shift->is_certain = is_mismatch || lead >= CERTAIN_MARGIN;
@@ -205,7 +205,7 @@ static void compare_with_others(const struct search *search, const struct candid
 
 static bool is_same_class(GArray *classes, uint32_t a, uint32_t b)
 {
-    return a == UNKNOWN_CALL || b == UNKNOWN_CALL || class_of(classes, a) == class_of(classes, b);
+    return a == UNKNOWN_CALL || b == UNKNOWN_CALL || call_class_of(classes, a) == call_class_of(classes, b);
 }
 
 /* Within a run of calls of one class, any may be the inserted one. That matters only if their lines differ.
@@ -229,7 +229,7 @@ static bool may_be_forgotten(struct search *search, struct shift shift, int cost
 {
     if (table_number(search->table, 0) == 1)
         return false;
-    g_autoptr(GArray) classes = classes_new(search->table);
+    g_autoptr(GArray) classes = call_classes_new(search->table);
     shift.column = 0;
     return evaluate(search, &shift, classes, NULL) <= cost;
 }
@@ -244,7 +244,7 @@ static struct shift *shift_of(struct search *search, const struct candidate *bes
     shift->is_place_unsure |= may_be_forgotten(search, best->shift, best->cost) ||
                               (shift->length > 0 && may_be_earlier_line(search->table, shift));
     for (uint32_t call = 0; call < shift->classes->len; call++)
-        g_array_index(shift->classes, uint32_t, call) = class_of(shift->classes, call);
+        g_array_index(shift->classes, uint32_t, call) = call_class_of(shift->classes, call);
     return shift;
 }
 

@@ -10,7 +10,7 @@ struct shift {
     size_t length; /* of the calls that SIDE_LONGER has inserted; 0 if it is not known which side has */
     bool is_repeated; /* it has inserted them again later */
     bool is_place_unsure; /* the inserted calls may also be others, from other lines */
-    bool is_certain; /* no other reading of the table comes close */
+    bool is_certain; /* no other alignment of the table comes close */
     GArray
         *classes; /* of uint32_t, for each call: calls with equal values are one collective of the program */
 };

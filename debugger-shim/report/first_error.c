@@ -202,7 +202,7 @@ struct explanation first_error_explain(struct formatter *fmt, const struct findi
                                 : "";
     const char *help = help_for(fmt, finding->error);
     if (first_error_may_be_harmless(fmt->state, rankset_first(finding->culprits), finding->error) &&
-        outside_wait_among(fmt->state, finding->culprits).outlook == OUTLOOK_MAY_BE_SLOW)
+        outside_wait_among(fmt->state, finding->culprits).reason == REASON_MAY_BE_SLOW)
         help = fmt_printf(
             fmt,
             "the program may expect this and only be slow, so run mpiwhy again later. If nothing changes, %s",

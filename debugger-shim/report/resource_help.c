@@ -98,23 +98,23 @@ static const char *holder_in_mpi_help(struct formatter *fmt, const struct outsid
 const char *fmt_resource_help(struct formatter *fmt, const struct outside_wait *wait)
 {
     const struct resource *last = wait->last_resource;
-    switch (wait->outlook) {
-    case OUTLOOK_MAY_BE_SLOW:
+    switch (wait->reason) {
+    case REASON_MAY_BE_SLOW:
         break;
-    case OUTLOOK_TEAM_WAITS:
+    case REASON_TEAM_WAITS:
         return fmt_printf(fmt, "if mpiwhy shows the same lines again, the threads wait for each other: %s",
                           threads_help(last));
-    case OUTLOOK_NEEDS_PEER:
+    case REASON_NEEDS_PEER:
         return "see whether the process for the other end was started, whether it has failed, and whether it "
                "uses the same name";
-    case OUTLOOK_NEEDS_INPUT:
+    case REASON_NEEDS_INPUT:
         return input_help(wait, last);
-    case OUTLOOK_NO_THREAD_LEFT:
+    case REASON_NO_THREAD_LEFT:
         return fmt_printf(fmt, "no other thread of rank %d can run to end this wait; %s", wait->last.rank,
                           threads_help(last));
-    case OUTLOOK_HOLDER_IN_MPI:
+    case REASON_HOLDER_IN_MPI:
         return holder_in_mpi_help(fmt, wait);
-    case OUTLOOK_CHILD_WAITS_FOR_RANK:
+    case REASON_CHILD_WAITS_FOR_RANK:
         if (last->action == ACTION_WRITE && !last->holder_command)
             return "the rank and its child wait for each other. Read all that the child sends before you "
                    "wait for it; with Python's multiprocessing, empty the queue before join()";
@@ -123,17 +123,17 @@ const char *fmt_resource_help(struct formatter *fmt, const struct outside_wait *
                      "runs, as Python's communicate() does, or send it to a file"
                    : "the rank and its child wait for each other. Flush or close the child's input first, as "
                      "Python's communicate() does";
-    case OUTLOOK_HOLDER_HAS_ENDED:
+    case REASON_HOLDER_HAS_ENDED:
         return "a thread or process ended while it held the lock, so nothing will release it. Look for a "
                "return or an exit between its lock and its unlock";
-    case OUTLOOK_CYCLE:
+    case REASON_CYCLE:
         return resource_has(last, IS_LOCK) && resource_has(wait->resource, IS_LOCK)
                    ? "each holds a lock that another waits for. Take the locks in the same order everywhere"
                    : "they wait for each other, so one of them must act, or release its lock, before it "
                      "waits";
-    case OUTLOOK_HOLDS_IT_ITSELF:
+    case REASON_HOLDS_IT_ITSELF:
         return own_help(last);
-    case OUTLOOK_INTERRUPTED_HOLDER:
+    case REASON_INTERRUPTED_HOLDER:
         return "a signal's handler must not call malloc or printf, whose locks the interrupted code may "
                "hold; let it only set a flag";
     }
@@ -151,7 +151,7 @@ const char *fmt_help_if_locked_out(struct formatter *fmt, const struct finding *
         FOR_EACH (const struct resource, resource, rank->resources) {
             struct outside_wait wait = outside_wait_of_thread(
                 fmt->state, (struct rank_thread){ i, rank_thread(rank, resource->tid) });
-            if (wait.outlook == OUTLOOK_HOLDER_IN_MPI && wait.last.rank == i &&
+            if (wait.reason == REASON_HOLDER_IN_MPI && wait.last.rank == i &&
                 resource_has(wait.last_resource, IS_LOCK))
                 return fmt_printf(
                     fmt,

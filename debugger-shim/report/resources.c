@@ -56,7 +56,7 @@ static const char *held_by(const struct wording *words)
 {
     const struct resource *resource = words->resource;
     const char *holder = holder_name(words);
-    if (words->wait->outlook == OUTLOOK_INTERRUPTED_HOLDER &&
+    if (words->wait->reason == REASON_INTERRUPTED_HOLDER &&
         words->wait->last.thread == words->wait->waiter.thread)
         return ", which the interrupted code holds";
     if (resource->holder_has_ended)
@@ -247,7 +247,7 @@ static json_t *resource_json(const struct wait_state *state, struct rank_thread 
                                resource_kind_name(resource->kind), "action", actions[resource->action],
                                "name", json_text(resource->name), "stdin", resource->is_stdin, "timed",
                                resource->is_timed, "others", resource->others, "may_be_slow",
-                               outside_wait_of_thread(state, waiter).outlook <= OUTLOOK_NEEDS_INPUT, "holder",
+                               outside_wait_of_thread(state, waiter).reason <= REASON_NEEDS_INPUT, "holder",
                                holder_json(state, resource));
     json_put_location(object, stack_user_location(waiter.thread->stack));
     return object;

@@ -38,7 +38,7 @@ static bool open_job(struct watch_loop *loop, GError **error)
     return true;
 }
 
-static void tell_of_running_job(const struct watch_loop *loop, struct snapshot *latest)
+static void report_on_running_job(const struct watch_loop *loop, struct snapshot *latest)
 {
     if (latest && running_notices_update(loop->watched->notices, loop->watched->schedule, latest))
         next_command_print_for_running_job(loop);
@@ -59,7 +59,7 @@ static bool check_progress(struct watch_loop *loop, GError **error)
     }
     warn_if_unrecorded(&loop->options, snapshot);
     warn_if_ranks_unreadable(snapshot);
-    tell_of_running_job(loop, snapshot);
+    report_on_running_job(loop, snapshot);
     return loop->has_read_a_job = true;
 }
 
@@ -127,7 +127,7 @@ static enum action_result do_action(struct watch_loop *loop, enum watch_action a
     if (action == ACTION_SAMPLE) {
         watched_job_sample(watched);
         warn_if_unrecorded(&loop->options, watched->sample);
-        tell_of_running_job(loop, watched->sample);
+        report_on_running_job(loop, watched->sample);
         return RESULT_CONCLUSIVE;
     }
     if (action == ACTION_CHECK_WAITS && !watched_job_may_be_deadlocked(watched))

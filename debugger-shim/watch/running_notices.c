@@ -5,7 +5,7 @@
 #include "report/format.h"
 #include "watch/notifier.h"
 
-/* A loop is told of after this long, or after the timeout if that is shorter. */
+/* A loop is reported after this long, or after the timeout if that is shorter. */
 #define LONG_LOOP_NS scaled_time(10 * SECONDS)
 #define REPORT_PERIOD_NS scaled_time(5 * SECONDS)
 
@@ -15,21 +15,21 @@ enum { MAX_NOTICES = 10 };
 struct running_notices {
     uint64_t timeout_ns;
     uint64_t report_due_at;
-    bool is_told[NOTICE_KINDS]; /* of what is going on now */
-    GHashTable *told_calls; /* those that ranks stood still in, or no longer reached */
+    bool is_reported[NOTICE_KINDS]; /* of what is going on now */
+    GHashTable *reported_calls; /* those that ranks stood still in, or no longer reached */
 };
 
 struct running_notices *running_notices_new(uint64_t timeout_ns)
 {
     struct running_notices *notices = g_new(struct running_notices, 1);
-    *notices = (struct running_notices){ timeout_ns, .told_calls = g_hash_table_new_full(
+    *notices = (struct running_notices){ timeout_ns, .reported_calls = g_hash_table_new_full(
                                                          g_str_hash, g_str_equal, g_free, NULL) };
     return notices;
 }
 
 void running_notices_free(struct running_notices *notices)
 {
-    g_hash_table_unref(notices->told_calls);
+    g_hash_table_unref(notices->reported_calls);
     g_free(notices);
 }
 
@@ -56,7 +56,7 @@ static int find_due_rank(const struct running_notices *notices, const struct job
     return -1;
 }
 
-/* A healthy program may do the same in each of its phases, which is worth telling only once. */
+/* A healthy program may do the same in each of its phases, which is worth reporting only once. */
 static bool is_new_place(struct running_notices *notices, const struct wait_state *state, int rank,
                          enum notice_kind kind)
 {
@@ -66,16 +66,17 @@ static bool is_new_place(struct running_notices *notices, const struct wait_stat
         : waits->len > 0    ? g_array_index(waits, struct wait, 0).location
                             : NULL;
     g_autofree char *place = format_location(location);
-    return g_hash_table_size(notices->told_calls) < MAX_NOTICES &&
-           g_hash_table_add(notices->told_calls, g_strdup_printf("%d %s", kind, place ?: ""));
+    return g_hash_table_size(notices->reported_calls) < MAX_NOTICES &&
+           g_hash_table_add(notices->reported_calls, g_strdup_printf("%d %s", kind, place ?: ""));
 }
 
 static bool send_once(struct running_notices *notices, const struct job_progress *progress,
                       const struct diagnosis *diagnosis, const rankset *ranks, enum notice_kind kind)
 {
     int rank = find_due_rank(notices, progress, diagnosis->state, ranks, kind);
-    bool is_new = rank >= 0 && !notices->is_told[kind] && is_new_place(notices, diagnosis->state, rank, kind);
-    notices->is_told[kind] = rank >= 0;
+    bool is_new =
+        rank >= 0 && !notices->is_reported[kind] && is_new_place(notices, diagnosis->state, rank, kind);
+    notices->is_reported[kind] = rank >= 0;
     if (is_new)
         notifier_send_notice(diagnosis, kind);
     return is_new;
@@ -115,7 +116,7 @@ bool running_notices_update(struct running_notices *notices, const struct schedu
     if (progress_idle_ns(progress) > 0 || !progress->has_seen_progress || !schedule_may_act(schedule))
         return false;
     if (schedule_state(schedule) != STATE_RUNNING || !may_have_news(progress, snapshot)) {
-        notices->is_told[NOTICE_LOOP] = notices->is_told[NOTICE_WAIT] = false;
+        notices->is_reported[NOTICE_LOOP] = notices->is_reported[NOTICE_WAIT] = false;
         notifier_store_running_report(NULL);
         return false;
     }
@@ -125,9 +126,9 @@ bool running_notices_update(struct running_notices *notices, const struct schedu
     for (int rank = 0; rank < snapshot_size(snapshot); rank++)
         snapshot_rank(snapshot, rank)->progressed =
             g_array_index(progress->ranks, struct rank_progress, rank).has_progressed;
-    bool has_told = report(notices, progress, snapshot);
+    bool has_reported = report(notices, progress, snapshot);
     /* Otherwise the next comparison of samples would count this progress again. */
     FOR_EACH (struct rank, rank, snapshot->ranks)
         rank->progressed = false;
-    return has_told;
+    return has_reported;
 }

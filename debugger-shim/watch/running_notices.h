@@ -1,4 +1,4 @@
-/* Tells of a job that makes progress, but in which ranks stand still or stay in one loop. It goes by the
+/* Reports on a job that makes progress, but in which ranks stand still or stay in one loop. It goes by the
  * snapshots that the watcher takes anyway, so it stops no rank. It has no bearing on --kill. */
 #pragma once
 

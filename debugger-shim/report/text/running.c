@@ -87,7 +87,7 @@ static const char *fmt_help_for_still(struct formatter *fmt, const rankset *rank
     if (resume)
         return resume;
     struct outside_wait outside = outside_wait_among(fmt->state, ranks);
-    if (outside.outlook != OUTLOOK_MAY_BE_SLOW && fmt->state->ranks[outside.waiter.rank].waits->len == 0)
+    if (outside.reason != REASON_MAY_BE_SLOW && fmt->state->ranks[outside.waiter.rank].waits->len == 0)
         return fmt_resource_help(fmt, &outside);
     FOR_EACH_DEP (dep, &fmt->state->ranks[rankset_first(ranks)]) {
         if (dep->kind == DEP_LOCK && dep->status == NOT_BLOCKED && dep->peer >= 0)
