@@ -183,12 +183,16 @@ static const struct stack *symbolize_steps(const struct path_stacks *stacks, con
     g_autoptr(GArray) python_frames = g_array_new(FALSE, FALSE, sizeof(struct python_frame));
     size_t end = python ? place_python_frames(python, &native, steps, python_frames) : unwound->len;
     bool is_interpreted = python && (python_frames->len > 0 || end < unwound->len);
+    bool is_complete = native.is_complete && end == unwound->len;
+    /* Beyond a greenlet's first Python frame, the stack holds what other greenlets have left there. */
+    if (!is_complete && python_frames->len > 0)
+        end = MIN(end, g_array_index(python_frames, struct python_frame, python_frames->len - 1).native + 1);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     g_ptr_array_add(
         frames, (void *)snapshot_location(stacks->snapshot, g_array_index(steps, struct path_step, 0).site));
     symbolize_frames(stacks->symbolizer, python, &native, python_frames, end, frames);
     return intern_path(stacks, frames, is_interpreted ? binary_path(python->module->binary) : NULL,
-                       native.is_complete && end == unwound->len);
+                       is_complete);
 }
 
 static const struct stack *resolve_path(const struct path_stacks *stacks, uint16_t id)
