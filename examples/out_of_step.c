@@ -1,4 +1,4 @@
-/* In step 60 rank 0 alone sums the mass. MPI pairs that with the others' next sum, and the job hangs at its end.
+/* In step 60 rank 0 alone sums the mass, which MPI pairs with the others' next sum.
  * ranks: 3
  */
 #include <mpi.h>

@@ -130,13 +130,14 @@ static uint64_t first_remembered(const struct call_table *table)
 
 static uint64_t least_common_multiple(uint64_t a, uint64_t b)
 {
+    g_assert(a > 0 && b > 0); /* The table begins after the calls that are forgotten. */
     uint64_t divisor = a;
     for (uint64_t rest = b; rest > 0;) {
         uint64_t next = divisor % rest;
         divisor = rest;
         rest = next;
     }
-    return MIN(a / divisor * b, MAX_CELLS);
+    return CLAMP(a / divisor * b, 1, MAX_CELLS);
 }
 
 /* Collectives in which no row's segment ends. Together, the rows repeat after `period`. */
@@ -226,7 +227,7 @@ static bool has_one_history(const struct call_table *table)
 
 struct call_table *call_table_new(struct wait_state *state, int rank, const struct record_context *context)
 {
-    SCOPED(call_table) *table = g_new(struct call_table, 1);
+    struct call_table *table = g_new(struct call_table, 1);
     *table = (struct call_table){ g_array_new(FALSE, TRUE, sizeof(struct table_call)),
                                   g_array_new(FALSE, FALSE, sizeof(struct table_row)),
                                   g_array_new(FALSE, FALSE, sizeof(uint64_t)), hash3_new(NULL) };
@@ -238,8 +239,10 @@ struct call_table *call_table_new(struct wait_state *state, int rank, const stru
         add_rows(table, state, members->sides[side], context->id, row_numbers);
     FOR_EACH (const struct table_row, row, table->rows)
         rankset_normalize(row->ranks);
-    if (has_one_history(table) || !fill_cells(table))
+    if (has_one_history(table) || !fill_cells(table)) {
+        call_table_free(table);
         return NULL;
+    }
     compare_rows(table);
-    return g_steal_pointer(&table);
+    return table;
 }

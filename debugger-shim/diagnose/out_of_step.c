@@ -76,6 +76,7 @@ static const struct table_row *fill_side(struct step_side *side, const struct ca
     FOR_EACH (const struct step_path, path, side->paths)
         rankset_normalize(path->ranks);
     rankset_normalize(side->ranks);
+    g_assert(first); /* A shift has rows on both of its sides. */
     find_line(side, table, step_side_path(side));
     return first;
 }

@@ -144,10 +144,12 @@ static bool decode_segment(struct field_scope *scope, const json_t *object, stru
     uint64_t calls;
     bool ok = json_is_array(numbers) && decode_count_rows(scope, period + 1) &&
               decode_value(scope, &count, json_object_get(object, "calls"), &calls);
-    g_autofree const struct stack **pattern = g_new(const struct stack *, period);
+    const struct stack **pattern = g_new(const struct stack *, period);
     for (size_t i = 0; ok && i < period; i++)
         ok = decode_reference(scope->stacks, json_array_get(numbers, i), &pattern[i]);
-    return ok && history_builder_add(builder, pattern, period, calls);
+    ok = ok && history_builder_add(builder, pattern, period, calls);
+    g_free(pattern);
+    return ok;
 }
 
 bool decode_histories(struct field_scope *scope, const json_t *list, struct snapshot *snapshot)

@@ -1,4 +1,4 @@
-"""Seeded C programs with irregular and rank-dependent collectives, in which one rank makes an extra one or skips one."""
+"""Seeded C programs with irregular and rank-dependent collectives, in which one rank adds or skips one."""
 
 import os
 import random
@@ -26,6 +26,7 @@ static int plant(int kind, int line)
     fflush(stdout);
     return is_planted = 1;
 }
+#define KEEP_APART asm volatile("# %0" :: "i"(__LINE__))
 #define REDUCE MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD)
 #define GATHER MPI_Allgather(&value, 1, MPI_DOUBLE, values, 1, MPI_DOUBLE, MPI_COMM_WORLD)
 __attribute__((noinline)) static void global_sum(void) { REDUCE; value = 0; }
@@ -50,12 +51,12 @@ IS_ROOT = ["0", "0", "rank == 0", "rank == step % size", "chance(rank) < 30"]
 
 
 def collective(choose):
-    """Its lines hold the planted call, the root's call and the others' call. The asm keeps a compiler from merging them."""
+    """Its lines hold the planted call, the root's call and the others' call. A compiler must not merge them."""
     call = choose.choice(CALLS)
-    return [f'passes++; if (plant(2, __LINE__)) {{ {choose.choice(CALLS)}; asm volatile("# %0" :: "i"(__LINE__)); }}',
+    return [f"passes++; if (plant(2, __LINE__)) {{ {choose.choice(CALLS)}; KEEP_APART; }}",
             "for (int n = 1 - plant(0, __LINE__ + 1) + plant(1, __LINE__ + 1); n > 0; n--)",
-            f'    if ({choose.choice(IS_ROOT)}) {{ {call}; asm volatile("# %0" :: "i"(__LINE__)); }}',
-            f'    else {{ {call}; asm volatile("# %0" :: "i"(__LINE__)); }}']
+            f"    if ({choose.choice(IS_ROOT)}) {{ {call}; KEEP_APART; }}",
+            f"    else {{ {call}; KEEP_APART; }}"]
 
 
 def body(choose, callable_functions, depth):
@@ -87,8 +88,8 @@ def lines_of(rows):
 def judge(finding, planted, rank):
     """Returns whether the finding leads to the planted line."""
     if re.search(r"made (a )?collective calls? that|skipped (a )?collective", finding["message"]):
-        path = lines_of(finding["evidence"][:1])
-        assert path & planted and int(re.search(r"planted\.c:(\d+)", finding["message"])[1]) in path, finding["message"]
+        path, given = lines_of(finding["evidence"][:1]), re.search(r"planted\.c:(\d+)", finding["message"])
+        assert path & planted and int(given[1]) in path, finding["message"]
     if any("(the cause)" in row["message"] for row in finding["evidence"]):
         assert rank in finding["culprits"], finding["message"]
     return bool(planted & lines_of(row for row in finding["evidence"] if row["kind"] != "earlier"))
@@ -102,15 +103,16 @@ def is_named(seed, build, start, directory):
     executable = build(mpi, source, "-w", f"-O{seed // FAULTS_OF_A_PROGRAM % 2 * 2}")
     size, fault = choose.randint(2, 4), choose.choice(list(FAULTS))
     rank = choose.randrange(size)
-    job = start([*mpi.launcher(size), executable, rank, choose.randrange(STEPS - 1), choose.randrange(8), FAULTS[fault]])
+    step, passes = choose.randrange(STEPS - 1), choose.randrange(8)
+    job = start([*mpi.launcher(size), executable, rank, step, passes, FAULTS[fault]])
     job.wait_for_output("planted at")
     line = int(re.search(r"planted at (\d+)\.", job.output())[1])
     reports = []
 
     def is_hung():
         reports.append(harness.mpiwhy_json(job.pid))
-        return reports[-1]["verdict"] == "deadlock" or (
-            len(reports) > 1 and reports[-1]["verdict"] == "stalled" and reports[-2]["findings"] == reports[-1]["findings"])
+        verdicts = [report["verdict"] for report in reports[-2:]]
+        return verdicts[-1] == "deadlock" or verdicts == ["stalled", "stalled"]
     harness.wait_until(is_hung, "the hang")
     job.stop()
     finding = reports[-1]["findings"][0]

@@ -126,15 +126,12 @@ def test_a_deep_path_keeps_both_ends(browser, tmp_path):
     assert len(frames) == 65 and frames[32] == "(236 frames left out of this page)"
 
 
-def test_pickles_are_read_and_private_tags_are_left_out(browser, tmp_path):
-    command = [*harness.OPENMPI.launcher(2), python_with_mpi4py(), harness.PROGRAMS / "python/pickles.py"]
-    job = harness.Job([harness.MPIWHY, "run", "--", *command], tmp_path / "log")
-    try:
-        harness.wait_until(lambda: "allreduce" in harness.mpiwhy(job.pid).stdout, "the hang")
-        harness.learn(job)
-        listing, page = printed("queues", "--data", job.pid, status=0), printed("--html", "--data", job.pid)
-    finally:
-        job.stop()
+def test_pickles_are_read_and_private_tags_are_left_out(browser, start):
+    job = start([*harness.OPENMPI.launcher(2), python_with_mpi4py(), harness.PROGRAMS / "python/pickles.py"])
+    harness.wait_until(lambda: "allreduce" in harness.mpiwhy(job.pid).stdout, "the hang")
+    harness.learn(job)
+    listing, page = printed("queues", "--data", job.pid, status=0), printed("--html", "--data", job.pid)
+    job.stop()
     for text in ("pickled 42", "pickled -0.1", "pickled None", "pickled 'done'", "pickled object with 'step', 70000",
                  "pickled object with 'u', NumPy data, ...", "pickled object with 0, 1, 2, 3, ", "80 05 00 00"):
         assert text in listing and text in page
