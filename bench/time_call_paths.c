@@ -2,6 +2,7 @@
  *
  *   time_call_paths FRAMES   nanoseconds for each call, from 16 lines that lie that many frames above it */
 #include "mpir/recorder/paths/call_path.h"
+#include "mpir/recorder/paths/loaded_code.h"
 #include "mpir/recorder/paths/path_log.h"
 #include "mpir/recorder/paths/path_tree.h"
 #include "mpir/recorder/stack_switch_stub.h"
@@ -67,8 +68,16 @@ static double now_ns(void)
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
+static int note_library(struct dl_phdr_info *library, __attribute__((unused)) size_t size,
+                        __attribute__((unused)) void *data)
+{
+    loaded_code_note(library);
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
+    dl_iterate_phdr(note_library, NULL);
     long frames = argc == 2 ? strtol(argv[1], NULL, 10) : 0;
     double least[2] = { 1e9, 1e9 };
     for (int block = 0; block < 2 * BLOCKS && frames > 1; block++) {
