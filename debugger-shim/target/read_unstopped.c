@@ -49,6 +49,7 @@ struct running_thread {
     struct process *process;
     struct thread_sample *thread;
     struct perf_sampler *sampler;
+    uint64_t cpu_ns, later_cpu_ns; /* without a sample: in all, and since half the limit was seen */
     int64_t since_us; /* 0 while it waits for a sampler */
     uint64_t io_bytes;
 };
@@ -84,13 +85,18 @@ static bool poll_running_thread(struct running_thread *running, int64_t timeout_
 {
     struct thread_sample *thread = running->thread;
     int64_t waited_us = g_get_monotonic_time() - running->since_us;
-    bool stays_in_kernel = running->sampler && perf_sampler_cpu_ns(running->sampler) >= KERNEL_ONLY_NS;
+    /* A virtual machine's pause counts as CPU time too, so one jump in that time does not end the wait. */
+    bool was_in_kernel = running->cpu_ns >= KERNEL_ONLY_NS / 2;
+    uint64_t cpu_ns = running->sampler ? perf_sampler_cpu_ns(running->sampler) : 0;
+    running->later_cpu_ns += was_in_kernel ? cpu_ns - running->cpu_ns : 0;
+    running->cpu_ns = cpu_ns;
     thread->copy = running->sampler ? perf_sampler_take(running->sampler) : NULL;
     if (thread->copy || read_sleeping_thread(running->process, thread))
         return true;
-    if (!stays_in_kernel && waited_us < (running->sampler ? timeout_us : UNSAMPLED_WAIT_US))
+    if (running->later_cpu_ns < KERNEL_ONLY_NS / 2 &&
+        waited_us < (running->sampler ? timeout_us : UNSAMPLED_WAIT_US))
         return false;
-    thread->is_in_io = running->sampler ? stays_in_kernel : seems_to_move_data(running);
+    thread->is_in_io = running->sampler ? cpu_ns >= KERNEL_ONLY_NS : seems_to_move_data(running);
     return true;
 }
 
