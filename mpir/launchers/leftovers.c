@@ -95,6 +95,17 @@ static GArray *held_fds(GHashTable *outputs, struct proc *proc)
     return held;
 }
 
+/* What the launcher's own parent writes to is not the ranks' output. Open MPI's singleton, for one, starts a
+ * daemon that reads such a pipe. */
+static void remove_held(GHashTable *outputs, struct proc *parent)
+{
+    g_autoptr(GArray) fds = held_fds(outputs, parent);
+    FOR_EACH (const int, fd, fds) {
+        g_autofree char *object = proc_descriptor(parent, *fd);
+        g_hash_table_remove(outputs, object ?: "");
+    }
+}
+
 /* Python's subprocess closes the socket through which a rank would reach Hydra. */
 static bool may_be_rank(struct proc *proc)
 {
@@ -153,6 +164,8 @@ GArray *leftovers_find(struct job_root root, const GPtrArray *daemons)
         else
             add_outputs(outputs, daemon);
     }
+    if (proc_parent(root.proc))
+        remove_held(outputs, proc_parent(root.proc));
     for (struct proc *above = proc_parent(root.proc); above && g_hash_table_size(outputs) > 0;
          above = proc_parent(above))
         FOR_EACH_PTR (struct proc, child, proc_children(above))
