@@ -157,11 +157,12 @@ static bool is_at_its_line(const struct source_file *file, const struct location
     return mentions(file, first, location->line, call);
 }
 
-/* A macro may hide a call's name, so a call counts as moved only if its name is on a nearby line instead. */
+/* A macro may hide a call's name, so a call counts as moved only if its name is on a nearby line instead.
+ * So may a tail call, which cannot be ruled out in a recorded call path, since its frames have no address. */
 static bool has_moved(const struct source_file *file, const struct location *location, const char *call)
 {
     return location->line > file->line_count ||
-           (!is_at_its_line(file, location, call) &&
+           ((location->is_python || location->offset) && !is_at_its_line(file, location, call) &&
             mentions(file, location->line - NEARBY_LINES, location->line + NEARBY_LINES, call));
 }
 
