@@ -18,7 +18,8 @@ enum relevance {
 
 bool first_error_may_mimic(enum cause cause)
 {
-    return cause == CAUSE_TAG_MISMATCH || cause == CAUSE_COMM_MISMATCH || cause == CAUSE_PEER_MISMATCH;
+    return cause == CAUSE_TAG_MISMATCH || cause == CAUSE_COMM_MISMATCH || cause == CAUSE_PEER_MISMATCH ||
+           cause == CAUSE_ARGUMENT_MISMATCH;
 }
 
 /* One look at such a thread cannot tell a handler that is stuck from one of many that come and go. */

@@ -43,11 +43,10 @@ void null_peers_free(struct null_peers *null_peers)
     g_free(null_peers);
 }
 
-/* On a foreign context every peer is RECORD_NONE. */
 static void add_transfer(GArray *transfers, const struct rank *rank, int32_t index, struct transfer transfer)
 {
     const struct record_context *context = rank_context(rank, index);
-    if (!context || context->kind != CONTEXT_COMMUNICATOR || (context->flags & CONTEXT_FOREIGN) ||
+    if (!rank_knows_null_peers(rank, context) || context->kind != CONTEXT_COMMUNICATOR ||
         transfer.kind > OPERATION_RECEIVE || transfer.peer < RECORD_NONE || transfers->len == MAX_TRANSFERS)
         return;
     transfer.comm_id = context->id;

@@ -194,6 +194,14 @@ const struct stack *rank_python_exit_stack(const struct rank *rank)
     return NULL;
 }
 
+bool rank_knows_null_peers(const struct rank *rank, const struct record_context *context)
+{
+    FOR_EACH (const struct rank_error, error, rank->errors)
+        if (error->kind == RANK_ERROR_MPI)
+            return false;
+    return context && !(context->flags & CONTEXT_FOREIGN);
+}
+
 bool rank_has_thread_in_io(const struct rank *rank)
 {
     FOR_EACH (const struct thread, thread, rank->threads)

@@ -168,5 +168,9 @@ const struct record_thread *rank_thread_record(const struct rank *rank, pid_t ti
 /* Returns the stack of the thread for which stack_python_has_exited() holds, or NULL. */
 const struct stack *rank_python_exit_stack(const struct rank *rank);
 
+/* Returns whether a peer of RECORD_NONE in the rank's calls on this context is MPI_PROC_NULL. Otherwise it
+ * may also be a rank of another world, or an invalid one for which the call failed. `context` may be NULL. */
+bool rank_knows_null_peers(const struct rank *rank, const struct record_context *context);
+
 bool rank_has_thread_in_io(const struct rank *rank);
 const struct record_context *rank_context(const struct rank *rank, int32_t index);

@@ -179,8 +179,8 @@ static const char *fmt_past_call(struct formatter *fmt, const struct rank *rank,
     bool is_p2p =
         past->kind == OPERATION_SEND || past->kind == OPERATION_RECEIVE || past->kind == OPERATION_PROBE;
     bool completes_many = call_kind_of(what) == CALL_WAIT_ALL && !g_str_equal(what, "MPI_Wait");
-    const struct record_context *context = rank_context(rank, past->context);
-    bool knows_peer = past->peer != RECORD_NONE || (context && !(context->flags & CONTEXT_FOREIGN));
+    bool knows_peer = (past->peer != RECORD_NONE && (!past->also_sends || past->send_peer != RECORD_NONE)) ||
+                      rank_knows_null_peers(rank, rank_context(rank, past->context));
     if (is_p2p && !completes_many && knows_peer && !call_info_of(what)->is_on_window)
         what = fmt_printf(fmt, "%s %s%s %s", what,
                           past->also_sends ? fmt_printf(fmt, "to %s, and ",

@@ -218,6 +218,7 @@ def test_an_exception_of_mpi4py_has_its_class_and_the_users_line(way, hang):
     assert error["name"].endswith("Exception") and "MPI_ERR_RANK" in error["message"]
     report = mpiwhy(job.pid).stdout
     assert f"raises.py:{line_of('raises.py', 'the bad rank')}" in report and ".pyx" not in report
+    assert "MPI_PROC_NULL" not in mpiwhy("--json", job.pid).stdout
 
 
 def test_a_script_is_quoted_only_if_it_is_known_to_be_the_one_that_ran(hang, tmp_path):

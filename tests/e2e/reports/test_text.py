@@ -90,7 +90,8 @@ def test_the_world_needs_no_note_on_numbering():
 
 def test_operations_are_named(hang):
     report = settled_report(hang("operations"), "^deadlock|^stalled")
-    assert "rank 0 called MPI_Allreduce with MPI_MAX, but ranks 1-2 called MPI_Allreduce with MPI_SUM" in report
+    assert ("rank 0 called MPI_Allreduce with MPI_MAX on 1 MPI_INT (4 bytes), "
+            "but ranks 1-2 called MPI_Allreduce with MPI_SUM on 1 ") in report
 
 
 @pytest.mark.parametrize("ending", [b"\r\n", b"\n"])
