@@ -57,7 +57,7 @@ check-sanitizers:
 	test -f sanitizers/Makefile || \
 		(cd sanitizers && '$(abs_srcdir)/configure' --quiet CC='$(CC)' CFLAGS='$(SANITIZER_CFLAGS)')
 	$(MAKE) -C sanitizers $(BUILT_SOURCES)
-	$(MAKE) -C sanitizers CFLAGS='$(CFLAGS)' libmpiwhy-recorder.la
+	$(MAKE) -C sanitizers CFLAGS=-O0 libmpiwhy-recorder.la
 	MPIWHY_TEST_SANITIZED=1 $(MAKE) -C sanitizers QUICK_TESTS='quick and not no_sanitizers' check-quick
 
 check-kills: all

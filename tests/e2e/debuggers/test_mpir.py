@@ -272,7 +272,8 @@ def release_build(tmp_path_factory):
                for source in (tree / directory).glob("*.c")]
     make = ["make", "-s", f"-j{len(os.sched_getaffinity(0))}", f"libmpiwhy_a_OBJECTS={' '.join(objects)}"]
     for command in (["./configure", "-q", "--disable-dependency-tracking", "CFLAGS=-O2 -flto"],
-                    [*make, "mpir/recorder/fortran_names.inc"], [*make, "mpiwhy-run", "libmpiwhy-recorder.la"]):
+                    [*make, "mpir/recorder/fortran_names.inc"], [*make, "mpiwhy-run"],
+                    [*make, "CFLAGS=-O0 -flto", "libmpiwhy-recorder.la"]):
         subprocess.run(command, cwd=tree, env={"PATH": os.environ["PATH"]}, check=True)
     return tree
 

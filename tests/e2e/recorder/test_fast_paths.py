@@ -51,38 +51,51 @@ def fast_paths_used(job):
     return max(journals), sum(poll_loops), sum(arrays)
 
 
-@pytest.mark.parametrize("mpi, seed, ending", [(MPICH, 1, "MPI_Recv"), (MPICH, 2, "MPI_Waitall"),
-                                               (OPENMPI, 3, "MPI_Recv"), (OPENMPI, 4, "MPI_Waitall")],
-                         ids=lambda value: getattr(value, "name", value))
-def test_the_fast_paths_change_nothing_that_an_inspection_finds(mpi, seed, ending, build, start, tmp_path):
-    """Runs one program four ways. A second thread turns off the caches, the journal and the poll loop, halfway or at
-    the start. In the last job, a profiler also turns off the inlined handlers, and the long array is tested in pieces.
-    """
+def start_four_ways(mpi, seed, ending, build, start, profiler):
+    """A second thread turns off the caches, the journal and the poll loop, halfway or at the start. In the last job, a
+    profiler also turns off the inlined handlers, and the long array is tested in pieces."""
     program = [build(mpi, "recorder/random_traffic.c", f"-I{SOURCE}", "-O0"), seed, ending]
-    profiler = compile_library("forwarding_profiler.c", tmp_path / "profiler.so")
     profiled = ["sh", "-c", f'LD_PRELOAD={profiler}:$LD_PRELOAD exec "$@"', "sh"]
-    jobs = [start([*mpi.launcher(1), *program, second_thread]) for second_thread in ("never", "halfway", "first")]
-    jobs.append(start([*mpi.launcher(1), *profiled, *program, "first", "in-pieces"]))
+    return [*(start([*mpi.launcher(1), *program, second_thread]) for second_thread in ("never", "halfway", "first")),
+            start([*mpi.launcher(1), *profiled, *program, "first", "in-pieces"])]
 
-    def records():
+
+def go_on(jobs):
+    for job in jobs:
+        job.process.stdin.write(b"\n")
+        job.process.stdin.flush()
+
+
+def test_the_fast_paths_change_nothing_that_an_inspection_finds(build, start, tmp_path):
+    """The programs run side by side, since a snapshot waits until a job has been quiet for a while."""
+    profiler = compile_library("forwarding_profiler.c", tmp_path / "profiler.so")
+    programs = [(MPICH, 1, "MPI_Recv"), (MPICH, 2, "MPI_Waitall"),
+                (OPENMPI, 3, "MPI_Recv"), (OPENMPI, 4, "MPI_Waitall")]
+    runs = [(start_four_ways(*program, build, start, profiler), program[-1]) for program in programs]
+
+    def records(jobs):
         return [record_of(job, tmp_path / "job.jsonl") for job in jobs]
     for stop in range(1, STOPS + 1):
-        for job in jobs:
-            job.wait_for_output("stop:", stop)
-        assert_same_records(*records())
-        for job in jobs:
-            job.process.stdin.write(b"\n")
-            job.process.stdin.flush()
-    longest_journal, poll_loops, arrays = fast_paths_used(jobs[0])
-    assert longest_journal > 10 and poll_loops == 4 and arrays > 0
-    assert fast_paths_used(jobs[2])[:2] == fast_paths_used(jobs[3])[:2] == (0, 0)
-    assert "forwarding MPI_Iprobe" in jobs[3].output()
+        for jobs, _ in runs:
+            for job in jobs:
+                job.wait_for_output("stop:", stop)
+            assert_same_records(*records(jobs))
+            if stop < STOPS:
+                go_on(jobs)
 
-    def is_blocked(record):
+    def is_blocked(record, ending):
         return record["callers"][0].get("call") == ending and any(
             operation.get("tag") == 99 and operation.get("waiter") for operation in record["operations"])
-    wait_until(lambda: all(map(is_blocked, records())), "the last call")
-    assert_same_records(*records())
+    for jobs, ending in runs:
+        longest_journal, poll_loops, arrays = fast_paths_used(jobs[0])
+        assert longest_journal > 10 and poll_loops == 4 and arrays > 0
+        assert fast_paths_used(jobs[2])[:2] == fast_paths_used(jobs[3])[:2] == (0, 0)
+        assert "forwarding MPI_Iprobe" in jobs[3].output()
+        go_on(jobs)
+        wait_until(lambda: all(is_blocked(record, ending) for record in records(jobs)), "the last call")
+        assert_same_records(*records(jobs))
+        for job in jobs:
+            job.stop()
 
 
 @pytest.mark.parametrize("by", ["signals", "jumps"])
