@@ -25,7 +25,9 @@ struct operation *operation_like(const struct operation *model)
         state_set_flag(PROCESS_LOST_TRACK);
         return NULL;
     }
-    *operation = *model;
+    /* Past 256 bytes, gcc copies with a string instruction, which is slow to start. */
+    memcpy(operation, model, offsetof(struct operation, step));
+    operation->step = model->step;
     context_ref(operation->context);
     return operation;
 }
@@ -42,16 +44,24 @@ struct operation *operation_new(const struct call *call, enum record_operation_k
                                 struct context *context)
 {
     uint16_t path = kind == OPERATION_COLLECTIVE ? operation_find_path(call) : 0;
-    return operation_like(&(struct operation){ .row = { .context = context ? context->serial : 0,
-                                                        .kind = kind,
-                                                        .peer = RECORD_NONE,
-                                                        .tag = RECORD_NONE,
-                                                        .bytes = -1,
-                                                        .call = call->spec->name,
-                                                        .site = call->site },
-                                               .context = context,
-                                               .receives = kind == OPERATION_RECEIVE,
-                                               .path = path });
+    /* A copy is faster than the string instruction with which gcc would clear it. */
+    static const struct operation zeros;
+    const struct operation *model = &zeros;
+    OPTIMIZER_BARRIER(model);
+    struct operation *operation = operation_like(model);
+    if (!operation)
+        return NULL;
+    operation->row.context = context ? context->serial : 0;
+    operation->row.kind = kind;
+    operation->row.peer = operation->row.tag = RECORD_NONE;
+    operation->row.bytes = -1;
+    operation->row.call = call->spec->name;
+    operation->row.site = call->site;
+    operation->context = context;
+    operation->receives = kind == OPERATION_RECEIVE;
+    operation->path = path;
+    context_ref(context);
+    return operation;
 }
 
 void operation_begin(struct operation *operation)
